@@ -1,0 +1,1 @@
+"""Settings, routes, the entry of the command, and the process supervisor."""

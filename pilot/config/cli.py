@@ -1,0 +1,84 @@
+"""The `pilot` command. Subcommands load lazily, so those that need no database start without Django."""
+
+import argparse
+import importlib
+import os
+import sys
+from collections.abc import Sequence
+
+from pilot import __version__
+from pilot.core.errors import RefusedError
+
+# Name: (module in pilot.commands, summary). A module has `add_arguments(parser)` and `run(arguments) -> int`.
+COMMANDS = {
+    "serve": ("serve", "Run the web server and one worker."),
+    "demo": ("demo", "Serve a separate home that is filled with sample data."),
+    "worker": ("worker", "Run a worker alone."),
+    "token": ("token", "Create, list and revoke API tokens."),
+    "diff": ("diff", "Check that StepIds survive from one version of a definition to the next."),
+    "push": ("push", "Record a workflow definition as a new version."),
+    "import": ("import_files", "Load observations from JSON, JSON Lines, CSV or Temporal histories."),
+    "gate": ("gate", "Report an automation's readiness, as an exit code for CI."),
+    "audit": ("audit", "Verify the audit log's hash chain."),
+    "backup": ("backup", "Copy a SQLite home to one file, also while it is being served."),
+    "restore": ("restore", "Unpack a backup into an empty home."),
+    "prune": ("prune", "Remove runs that are past retention."),
+}
+COULD_NOT_RUN = 2
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    words = list(sys.argv[1:] if argv is None else argv)
+    if not words or words[0] in ("-h", "--help", "help"):
+        print(_usage())
+        return 0
+    if words[0] == "--version":
+        print(f"pilot {__version__}")
+        return 0
+    try:
+        return _run(words[0], words[1:]) if words[0] in COMMANDS else _run_django(words)
+    except RefusedError as refusal:
+        for problem in refusal.problems:
+            print(f"pilot: {problem}", file=sys.stderr)
+        return COULD_NOT_RUN
+    except KeyboardInterrupt:
+        return 130
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python complains again as it exits
+        return COULD_NOT_RUN
+    except Exception as fault:
+        # Exit 1 is a verdict ("rejected", "not ready"), and an exception's text may hold submitted values.
+        from pilot.config.faults import explain
+
+        print(f"pilot: {explain(fault)}", file=sys.stderr)
+        return COULD_NOT_RUN
+
+
+def _run(name: str, words: list[str]) -> int:
+    module_name, summary = COMMANDS[name]
+    module = importlib.import_module(f"pilot.commands.{module_name}")
+    parser = argparse.ArgumentParser(prog=f"pilot {name}", description=summary)
+    module.add_arguments(parser)
+    return int(module.run(parser.parse_args(words)))
+
+
+def _run_django(words: list[str]) -> int:
+    from django.core.management import execute_from_command_line, get_commands
+
+    from pilot.config.boot import boot
+
+    boot(migrate=False)
+    if words[0] not in get_commands():
+        raise RefusedError("unknown_command", "there is no such command; `pilot --help` lists them")
+    if words[0] not in ("check", "makemigrations", "migrate", "showmigrations", "spectacular"):
+        boot()
+    execute_from_command_line(["pilot", *words])
+    return 0
+
+
+def _usage() -> str:
+    rows = "\n".join(f"  {name:<9}{summary}" for name, (_, summary) in COMMANDS.items())
+    return (
+        f"usage: pilot COMMAND [OPTIONS]\n\n{rows}\n\n"
+        "`pilot COMMAND --help` explains one. Django's own commands, such as check and changepassword, work too."
+    )

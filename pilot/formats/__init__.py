@@ -1,0 +1,1 @@
+"""Bytes to core records: one module for each definition format or report format."""
