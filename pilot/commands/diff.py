@@ -1,0 +1,80 @@
+"""`pilot diff`: the StepId check on files. It touches no database, and never loads Django."""
+
+import argparse
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+from pilot.commands._git import read_at_revision
+from pilot.commands._step_report import EXIT_CODES, RENDERERS, Outcome, as_json, as_json_of_many, as_text, worst_verdict
+from pilot.core.definitions import DefinitionFormat, Finding
+from pilot.core.errors import RefusedError
+from pilot.formats.definitions import DefinitionFile, UnreadableError, load_source, read_definition
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.usage = "%(prog)s PARENT CHILD [options]\n       %(prog)s --against REV FILE... [options]"
+    parser.epilog = "Exit codes: 0 accepted, 1 rejected, 2 unreadable or misused."
+    parser.add_argument("files", nargs="+", metavar="FILE", help="the parent and the child; with --against, any number")
+    parser.add_argument("--against", metavar="REV", help="take each file's parent from this git revision")
+    parser.add_argument("--format", choices=list(map(str, DefinitionFormat)), help="default: told from the content")
+    parser.add_argument("--output", choices=list(RENDERERS), default="text", help="default: text")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    render = RENDERERS[arguments.output]
+    if arguments.against is not None:
+        outcomes = [_against(arguments.against, file, arguments.format) for file in arguments.files]
+        render = as_json_of_many if arguments.output == "json" else render
+    elif len(arguments.files) == 2:
+        outcomes = [_pair(arguments.files[0], arguments.files[1], arguments.format)]
+    else:
+        raise RefusedError("usage", "give two files, PARENT and CHILD, or --against REV and any number of files")
+
+    for outcome in outcomes:
+        if outcome.report is None:
+            for file, error in outcome.errors:
+                print(f"pilot: {file}: {error} ({error.rule})", file=sys.stderr)
+    # A terminal has just shown those, and one pair's JSON is only ever a verdict.
+    is_listed = render not in (as_text, as_json)
+    if shown := [outcome for outcome in outcomes if outcome.report is not None or is_listed]:
+        print(render(shown))
+    return EXIT_CODES[worst_verdict(outcomes)]
+
+
+def _pair(parent_file: str, child_file: str, file_format: str | None) -> Outcome:
+    reading = parent_file
+    try:
+        parent = read_definition(load_source(Path(parent_file)), file_format, parent_file)
+        reading = child_file
+        child = read_definition(load_source(Path(child_file)), file_format, child_file)
+    except RefusedError as refusal:
+        return _unreadable(child_file, reading, refusal)
+    outcome = _judge(child_file, parent, child)
+    in_parent = [(parent_file, error) for error in parent.check(None).errors] if parent.errors else []
+    return replace(outcome, errors=[*in_parent, *outcome.errors])
+
+
+def _against(revision: str, file: str, file_format: str | None) -> Outcome:
+    reading = file
+    try:
+        child = read_definition(load_source(Path(file)), file_format, file)
+        if (earlier := read_at_revision(Path(file), revision)) is None:
+            return replace(_judge(file, None, child), note="first version")
+        reading = f"{revision}:{file}"
+        parent = read_definition(earlier, file_format, file)
+    except RefusedError as refusal:
+        return _unreadable(file, reading, refusal)
+    # Faults in the committed parent's ids reject nothing, or the commit that mends them could never pass.
+    return _judge(file, parent, child)
+
+
+def _judge(file: str, parent: DefinitionFile | None, child: DefinitionFile) -> Outcome:
+    check = child.check(parent.definition if parent else None)
+    errors = [(file, error) for error in check.errors]
+    return Outcome(file, check.report, errors, check.warnings, check.advice, child.lines)
+
+
+def _unreadable(file: str, culprit: str, refusal: RefusedError) -> Outcome:
+    finding = refusal.finding if isinstance(refusal, UnreadableError) else Finding(refusal.rule, refusal.message)
+    return Outcome(file, None, [(culprit, finding)])

@@ -1,0 +1,84 @@
+"""BPMN 2.0: each flow node is a step, over all processes and subprocesses. The diagram counts for nothing."""
+
+from collections import defaultdict
+from typing import Any
+
+from pilot.formats.definitions.draft import Draft
+from pilot.formats.definitions.tree import Parsed, fingerprint, unordered
+from pilot.formats.definitions.xml_syntax import Element
+
+SHAPE = "a `definitions` element in the BPMN 2.0 namespace"
+
+_MODEL = "omg.org/spec/BPMN/20100524/MODEL"
+_XSI = "http://www.w3.org/2001/XMLSchema-instance"
+_SUBPROCESSES = {"subProcess", "adHocSubProcess", "transaction"}
+_FLOW_NODES = {
+    *_SUBPROCESSES,
+    *("task", "callActivity"),
+    *(f"{kind}Task" for kind in ("service", "user", "script", "send", "receive", "manual", "businessRule")),
+    *(f"{kind}Event" for kind in ("start", "end", "boundary", "intermediateCatch", "intermediateThrow")),
+    *(f"{kind}Gateway" for kind in ("exclusive", "inclusive", "parallel", "eventBased", "complex")),
+}
+# The drawing, notes on it, and lists that only repeat the sequence flows.
+_LAYOUT = {"BPMNDiagram", "textAnnotation", "association", "group", "category", "incoming", "outgoing"}
+_NOT_OWN = {*_FLOW_NODES, "sequenceFlow", "laneSet"}
+_IN_ANY_ORDER = {*_SUBPROCESSES, "definitions", "process", "collaboration", "laneSet", "lane"}
+
+
+def recognizes(document: Any) -> bool:
+    return isinstance(document, Element) and document.name == "definitions" and document.namespace.endswith(_MODEL)
+
+
+def read(parsed: Parsed, draft: Draft) -> None:
+    root: Element = parsed.documents[0]
+    draft.read_comments(parsed.comments)
+    processes = [child for child in root.children if child.name == "process" and child.namespace == root.namespace]
+    if len(processes) == 1:
+        draft.workflow = processes[0].attributes.get("id")
+    for process in processes:
+        _read_flow(process, None, draft)
+    # The root's own attributes name the editor that saved the file.
+    draft.content = unordered(map(_hash, _content(root)))
+
+
+def _read_flow(container: Element, container_id: str | None, draft: Draft) -> None:
+    for element in container.children:
+        attributes, line = element.attributes, element.line
+        if element.namespace != container.namespace:
+            continue
+        if element.name == "sequenceFlow":
+            draft.connect([attributes.get("sourceRef")], [attributes.get("targetRef")], line)
+        elif element.name in _FLOW_NODES:
+            step_id = draft.add_step(attributes.get("id"), _own_keys(element), line, attributes.get("name"))
+            if step_id and element.name == "boundaryEvent":
+                # The reference is a qualified name, which some editors write with a prefix.
+                draft.connect([attributes.get("attachedToRef", "").rpartition(":")[2]], [step_id], line, "boundary")
+            if step_id and container_id and element.name == "startEvent":
+                draft.connect([container_id], [step_id], line, "start")
+            if element.name in _SUBPROCESSES:
+                _read_flow(element, step_id, draft)
+
+
+def _own_keys(node: Element) -> dict[str, Any]:
+    body: defaultdict[str, list[Any]] = defaultdict(list, element=[node.name])
+    for key in sorted(node.attributes.keys() - {"id", "default", "attachedToRef"}):
+        body[key.rpartition(" ")[2]].append(node.attributes[key])
+    for child in _content(node):
+        if child.name not in _NOT_OWN:
+            body[child.name].append(_hash(child))
+    return body
+
+
+def _content(element: Element) -> list[Element]:
+    return [child for child in element.children if not (child.name in _LAYOUT and "omg.org/spec/" in child.namespace)]
+
+
+def _hash(element: Element) -> bytes:
+    attributes = dict(element.attributes)
+    if kind := attributes.get(f"{_XSI} type"):
+        attributes[f"{_XSI} type"] = kind.rpartition(":")[2]  # whatever prefix this file gives the namespace
+    if element.name.endswith("EventDefinition"):
+        attributes.pop("id", None)  # editors make these up
+    children = [_hash(child) for child in _content(element)]
+    content = unordered(children) if element.name in _IN_ANY_ORDER else children
+    return fingerprint([element.namespace, element.name, attributes, "".join(element.text).strip(), content])

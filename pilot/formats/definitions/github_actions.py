@@ -1,0 +1,23 @@
+"""GitHub Actions workflows: each job is a step."""
+
+from typing import Any
+
+from pilot.formats.definitions.draft import Draft
+from pilot.formats.definitions.tree import Parsed, Table, as_table
+
+SHAPE = "a top-level `jobs`"
+
+
+def recognizes(document: Any) -> bool:
+    return "jobs" in as_table(document)
+
+
+def read(parsed: Parsed, draft: Draft) -> None:
+    workflow: Table = parsed.documents[0]
+    draft.read_comments(parsed.comments)
+    draft.content = workflow
+    for name, value in workflow.table("jobs").entries():
+        job = as_table(value)
+        if step_id := draft.add_step(name, job.without("needs"), job.line, job.get("name")):
+            for needed in job.one_or_many("needs"):
+                draft.connect([needed], [step_id], job.line)

@@ -1,0 +1,151 @@
+"""The values that every syntax is parsed into, the limits on them, and their hashes."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from hashlib import blake2b
+from typing import Any
+
+from pilot.core.definitions import Finding, Syntax
+from pilot.core.errors import RefusedError
+
+MAX_BYTES = 5 * 2**20
+MAX_STEPS = 20_000
+MAX_DEPTH = 100
+MAX_ALIAS_BYTES = 16 * 2**20
+
+_NULLS = ("", "~", "null", "Null", "NULL")
+_BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
+
+
+class UnreadableError(RefusedError):
+    """The file is not a definition, or is past a limit. The message has the line and the cause, never its text."""
+
+    finding: Finding
+
+
+def unreadable(rule: str, cause: str, line: int | None = None) -> UnreadableError:
+    finding = Finding(rule, cause, line)
+    error = UnreadableError(rule, str(finding))
+    error.finding = finding
+    return error
+
+
+def too_deep(line: int | None = None) -> UnreadableError:
+    return unreadable("too_deep", f"is nested more than {MAX_DEPTH} levels deep", line)
+
+
+def too_many_steps() -> UnreadableError:
+    return unreadable("too_many_steps", f"has more than {MAX_STEPS:,} steps")
+
+
+class Bare(str):
+    """Unquoted YAML that could be a number, a boolean or null. As an id, it is the text that was typed."""
+
+    __slots__ = ()
+
+
+class Typed(str):
+    """The spelling of a JSON or TOML number, boolean or date. It is never an id."""
+
+    __slots__ = ()
+
+
+class Table(dict[str, Any]):
+    """A mapping that knows its line, and keeps the entries that a repeated key displaced."""
+
+    __slots__ = ("displaced", "fingerprint", "line")
+
+    def __init__(self, pairs: Iterable[tuple[str, Any]] = (), line: int | None = None) -> None:
+        super().__init__()
+        self.line = line
+        self.fingerprint: bytes | None = None
+        displaced = []
+        for key, value in pairs:
+            if key in self:
+                displaced.append((key, self[key]))
+            self[key] = value
+        self.displaced = tuple(displaced)
+
+    def entries(self) -> Iterator[tuple[str, Any]]:
+        """Every entry, repeats included."""
+        yield from self.displaced
+        yield from self.items()
+
+    def one(self, key: str) -> Any:
+        """The value of a key that ids or wiring hang on, where taking the last of several would lose some."""
+        if any(key == repeated for repeated, _ in self.displaced):
+            raise unreadable("repeated_key", f"`{key}` is given twice in one mapping", self.line)
+        return self.get(key)
+
+    def table(self, key: str) -> "Table":
+        value = self.one(key)
+        if isinstance(value, Table):
+            return value
+        if is_null(value):
+            return Table(line=self.line)
+        raise unreadable("not_an_object", f"`{key}` must be a mapping", self.line)
+
+    def sequence(self, key: str) -> list[Any]:
+        value = self.one(key)
+        if isinstance(value, list):
+            return value
+        if is_null(value):
+            return []
+        raise unreadable("not_a_list", f"`{key}` must be a list", line_of(value) or self.line)
+
+    def one_or_many(self, key: str) -> list[Any]:
+        value = self.one(key)
+        return value if isinstance(value, list) else [] if is_null(value) else [value]
+
+    def without(self, *keys: str) -> dict[str, Any]:
+        return {key: value for key, value in self.items() if key not in keys}
+
+
+@dataclass
+class Parsed:
+    syntax: Syntax
+    documents: list[Any]
+    comments: list[tuple[int, str]] = field(default_factory=list)  # with their lines
+
+
+def is_null(value: Any) -> bool:
+    return value is None or (type(value) is Bare and value in _NULLS)
+
+
+def as_boolean(value: Any) -> bool | None:
+    return _BOOLEANS.get(value.lower()) if isinstance(value, Bare | Typed) else None
+
+
+def as_table(value: Any) -> Table:
+    return value if isinstance(value, Table) else Table()
+
+
+def line_of(value: Any) -> int | None:
+    return value.line if isinstance(value, Table) else None
+
+
+def fingerprint(value: Any) -> bytes:
+    """A hash that is blind to syntax, layout and the order of keys."""
+    if isinstance(value, Table):
+        value.fingerprint = value.fingerprint or unordered(value.items())
+        return value.fingerprint
+    if isinstance(value, dict):
+        return unordered(value.items())
+    if isinstance(value, list | tuple):
+        return _hash(b"[" + b"".join(map(fingerprint, value)))
+    if isinstance(value, bytes):
+        return value
+    if is_null(value):
+        return _hash(b"null")
+    # `yes`, `no`, `on` and `off` are text in YAML 1.2, so quoting them changes nothing.
+    if isinstance(value, Bare | Typed) and (not value.isalpha() or value.lower() in ("true", "false")):
+        return _hash(b"=" + value.lower().encode())
+    return _hash(b'"' + value.encode(errors="surrogatepass"))
+
+
+def unordered(values: Iterable[Any]) -> bytes:
+    return _hash(b"{" + b"".join(sorted(map(fingerprint, values))))
+
+
+def _hash(data: bytes) -> bytes:
+    return blake2b(data, digest_size=16).digest()
