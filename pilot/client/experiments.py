@@ -1,0 +1,190 @@
+"""Runs a candidate function beside the current one. The caller only ever sees what the current one does."""
+
+import asyncio
+import contextvars
+import copy
+import functools
+import inspect
+import os
+import random
+import threading
+import time
+import uuid
+from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+from pilot.client.hashing import keyed_hash
+from pilot.client.outcomes import CANCELLED, COMPLETED, FAILED, milliseconds_since, status_after
+from pilot.client.reporter import Reporter, spell_run_id
+from pilot.core.errors import RefusedError
+from pilot.core.reports import Observation
+from pilot.core.vocabulary import Side
+
+_chance = random.SystemRandom()  # leaves the runner's seeded generator alone, and differs after a fork
+_tasks: set["asyncio.Task[None]"] = set()  # a loop keeps only weak references to its tasks
+
+
+@dataclass(frozen=True, slots=True)
+class _Trial:
+    """One sampled call. `call` is the candidate with its arguments, or None if they could not be copied."""
+
+    run_id: object
+    call: Callable[[], Any] | None
+
+
+@dataclass(kw_only=True)
+class Experiment:
+    reporter: Reporter
+    project_id: str
+    automation_id: str
+    current: Callable[..., Any]
+    candidate: Callable[..., Any]
+    run_id: Callable[..., object] | None
+    sample: float
+    key: str | bytes = field(repr=False)
+    normalize: Callable[[Any], object] | None
+    copy_arguments: bool
+    timeout: float
+    max_candidates: int
+    # By process id: a forked child has none of its parent's threads.
+    _running: defaultdict[int, set[object]] = field(default_factory=lambda: defaultdict(set))
+
+    def as_function(self) -> Callable[..., Any]:
+        def call(*args: Any, **kwargs: Any) -> Any:
+            trial = self._draw(args, kwargs)
+            began = time.perf_counter()
+            try:
+                result = self.current(*args, **kwargs)
+            except Exception as fault:
+                self._follow(trial, began, fault=fault)
+                raise
+            self._follow(trial, began, result)
+            return result
+
+        async def call_async(*args: Any, **kwargs: Any) -> Any:
+            trial = self._draw(args, kwargs)
+            began = time.perf_counter()
+            try:
+                result = await self.current(*args, **kwargs)
+            except Exception as fault:
+                self._follow(trial, began, fault=fault)
+                raise
+            self._follow(trial, began, result)
+            return result
+
+        return functools.update_wrapper(call_async if _is_async(self.current) else call, self.current, updated=())
+
+    def _draw(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> _Trial | None:
+        try:
+            if _chance.random() >= self.sample:
+                return None
+            if not self.reporter.is_configured:
+                self.reporter.report(Observation, {})  # counts the drop; a candidate would run for nothing
+                return None
+            run_id = spell_run_id(self.run_id(*args, **kwargs)) if self.run_id else uuid.uuid4().hex
+        except Exception as fault:
+            self.reporter.drop(fault)
+            return None
+        if self.copy_arguments:
+            try:
+                # Before the current function runs, since it may change them too.
+                args, kwargs = copy.deepcopy((args, kwargs))
+            except Exception:
+                advice = "the candidate's arguments could not be copied; `copy_arguments=False` shares them"
+                self.reporter.drop(RefusedError("uncopyable_arguments", advice))
+                return _Trial(run_id, None)
+        return _Trial(run_id, lambda: self.candidate(*args, **kwargs))
+
+    def _follow(self, trial: _Trial | None, began: float, result: Any = None, fault: Exception | None = None) -> None:
+        """Reports the current side even if the candidate cannot run, so that the run shows as missing its shadow."""
+        if trial is None:
+            return
+        self._report(trial.run_id, Side.CURRENT, began, result, fault)
+        if trial.call is not None:
+            try:
+                self._start(trial.run_id, trial.call)
+            except Exception as obstacle:
+                self.reporter.drop(obstacle)
+
+    def _start(self, run_id: object, call: Callable[[], Any]) -> None:
+        running, outbox, slot = self._running[os.getpid()], self.reporter.outbox, object()
+
+        def release(_: object = None) -> None:
+            running.discard(slot)
+            outbox.candidate_ended()
+
+        running.add(slot)
+        outbox.candidate_started()
+        try:
+            if len(running) > self.max_candidates:
+                raise RefusedError("candidates_busy", "the candidate was skipped: `max_candidates` are still running")
+            if _is_async(self.current) and _is_async(self.candidate):
+                # On the caller's loop, to which the candidate's connections are likely to be bound.
+                task = asyncio.get_running_loop().create_task(self._try_async(run_id, call))
+                _tasks.add(task)
+                task.add_done_callback(_tasks.discard)
+                task.add_done_callback(release)
+            else:
+                work = (self._try_in_thread, run_id, call, release)
+                threading.Thread(
+                    target=contextvars.copy_context().run, args=work, name="pilot-candidate", daemon=True
+                ).start()
+        except BaseException:
+            release()
+            raise
+
+    def _try_in_thread(self, run_id: object, call: Callable[[], Any], release: Callable[[], None]) -> None:
+        began = time.perf_counter()
+        try:
+            result = call()
+            if inspect.iscoroutine(result):
+                result = asyncio.run(asyncio.wait_for(result, self.timeout))
+        except BaseException as fault:
+            self._report(run_id, Side.SHADOW, began, None, fault)
+        else:
+            self._report(run_id, Side.SHADOW, began, result, None)
+        finally:
+            release()
+
+    async def _try_async(self, run_id: object, call: Callable[[], Any]) -> None:
+        began = time.perf_counter()
+        try:
+            async with asyncio.timeout(self.timeout):
+                result = await call()
+        except BaseException as fault:  # a SystemExit that left the task would stop the caller's loop
+            task = asyncio.current_task()
+            if task and task.cancelling():
+                advice = "the event loop ended before the candidate did; `await client.aflush()` waits for it"
+                self.reporter.drop(RefusedError("candidate_cancelled", advice))
+            else:
+                self._report(run_id, Side.SHADOW, began, None, fault)
+        else:
+            self._report(run_id, Side.SHADOW, began, result, None)
+
+    def _report(self, run_id: object, side: Side, began: float, result: Any, fault: BaseException | None) -> None:
+        duration_ms = milliseconds_since(began)
+        try:
+            if fault is not None:
+                fields = {"exception": keyed_hash(type(fault).__name__, self.key)}
+            else:
+                fields = {"result": keyed_hash(self.normalize(result) if self.normalize else result, self.key)}
+        except Exception as obstacle:
+            self.reporter.drop(obstacle)  # sent without their hashes, two different results would match
+            return
+        status = status_after(fault)
+        observation = {
+            "run": {"project_id": self.project_id, "automation_id": self.automation_id, "run_id": run_id},
+            "side": side,
+            # For a function, unlike a job, exiting with 0 is no success.
+            "status": FAILED if fault is not None and status in (COMPLETED, CANCELLED) else status,
+            "attempt_count": 1,
+            "duration_ms": duration_ms,
+            "fields": fields,
+        }
+        self.reporter.report(Observation, observation)
+
+
+def _is_async(function: object) -> bool:
+    return inspect.iscoroutinefunction(function) or inspect.iscoroutinefunction(type(function).__call__)
