@@ -1,0 +1,146 @@
+"""CSV as spreadsheets save it: any of four separators, a title above the header, blank rows and padded cells."""
+
+import csv
+import io
+import re
+import unicodedata
+from collections import deque
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+from typing import TextIO
+
+from pilot.core.errors import Problem
+from pilot.core.reports import MAX_BODY_BYTES
+from pilot.formats.reports.keys import shown
+from pilot.formats.reports.layout import Layout
+from pilot.formats.reports.options import ImportOptions
+from pilot.formats.reports.source import Row, UnreadableError
+
+_SEPARATORS = ",;\t|"
+_HEADER_WITHIN_LINES = 100
+_MAX_COLUMNS = 2000
+_MAX_ROW_LENGTH = MAX_BODY_BYTES
+_MAX_LINES_READ_AGAIN = 2_000_000
+_OPEN_QUOTE = Problem(None, "unclosed_quote", "has a quotation mark that is never closed")
+_EXTRA_CELLS = Problem(None, "too_many_cells", "has more cells than the header; quote a cell that holds the separator")
+
+# A column that is about to be dropped, such as a log, may be far longer than the module's default allows.
+csv.field_size_limit(max(csv.field_size_limit(), 2 * _MAX_ROW_LENGTH))
+
+
+@dataclass(frozen=True, slots=True)
+class Header:
+    line: int
+    separator: str
+    columns: list[str]
+    layout: Layout
+
+
+def find_header(beginning: str, options: ImportOptions) -> Header:
+    """The first row that names enough columns. If none does, the refusal is about the one that came closest."""
+    candidates = []
+    for number, line in enumerate(islice(io.StringIO(beginning), _HEADER_WITHIN_LINES), 1):
+        for separator in _SEPARATORS:
+            if separator in line or separator == ",":
+                columns = _tidy(next(csv.reader([line], delimiter=separator, skipinitialspace=True), []))
+                if len(columns) > _MAX_COLUMNS:
+                    raise UnreadableError("too_many_columns", f"has more than {_MAX_COLUMNS:,} columns")
+                layout = Layout(columns, options)
+                if layout.sources or layout.in_template:
+                    candidates.append(Header(number, separator, columns, layout))
+        if any(not header.layout.lacks_to_be_a_header() for header in candidates[-len(_SEPARATORS) :]):
+            break
+    if not candidates:
+        raise UnreadableError(
+            "no_header",
+            f"has no header row that names run_id or status in its first {_HEADER_WITHIN_LINES} lines; "
+            "add one, or name the columns with --map COLUMN=run_id and --map COLUMN=status",
+        )
+    best = min(candidates, key=lambda header: (len(header.layout.lacks_to_be_a_header()), -len(header.layout.sources)))
+    if lacks := best.layout.lacks_to_be_a_header() + best.layout.lacks_to_be_loaded():
+        raise UnreadableError.of([Problem(None, "unusable_header", f"line {best.line} {lack}") for lack in lacks])
+    return best
+
+
+def dropped_columns(header: Header) -> list[str]:
+    dropped = set(header.layout.dropped)
+    return [shown(name, f"column {number}") for number, name in enumerate(header.columns, 1) if name in dropped]
+
+
+def read_table(text: TextIO, header: Header) -> Iterator[Row]:
+    """Each row as a dict by column. Blank rows and repeats of the header are left out."""
+    lines, columns = _Lines(text), header.columns
+    for _ in range(header.line):
+        lines.take()
+    while line := lines.take():
+        number = lines.number
+        # A byte-order mark in mid-file is where two saved files were joined.
+        cells = _cells(line.removeprefix("\ufeff"), lines, header.separator)
+        if cells is None:
+            yield Row(number, _OPEN_QUOTE)
+        elif any(cells[len(columns) :]):
+            # The cells have shifted, so text that was to be dropped may now stand in a column that is kept.
+            yield Row(number, _EXTRA_CELLS)
+        elif any(cells) and cells != columns:
+            yield Row(number, dict(zip(columns, cells, strict=False)))
+
+
+class _Lines:
+    """Numbered lines, which can be put back."""
+
+    def __init__(self, text: TextIO) -> None:
+        self.number = 0
+        self._text = text
+        self._put_back: deque[str] = deque()
+        self._read_again = 0
+
+    def take(self) -> str:
+        line = self._put_back.popleft() if self._put_back else self._text.readline(_MAX_ROW_LENGTH)
+        self.number += bool(line)
+        if len(line) == _MAX_ROW_LENGTH:
+            raise UnreadableError("too_large", f"line {self.number} is longer than {_MAX_ROW_LENGTH // 2**20} MiB")
+        return line
+
+    def put_back(self, lines: list[str]) -> None:
+        self._put_back.extendleft(reversed(lines))
+        self.number -= len(lines)
+        self._read_again += len(lines)
+        if self._read_again > _MAX_LINES_READ_AGAIN:
+            raise UnreadableError(_OPEN_QUOTE.rule, f"has too many unclosed quotation marks, up to line {self.number}")
+
+
+def _cells(line: str, lines: _Lines, separator: str) -> list[str] | None:
+    """None if a quote is left open. The lines that it swallowed are then read again, as rows of their own."""
+    if '"' not in line:
+        return _tidy(line.split(separator))
+    further: list[str] = []
+    ran_out = False
+
+    def feed() -> Iterator[str]:
+        nonlocal ran_out
+        yield line
+        length = len(line)
+        while length < _MAX_ROW_LENGTH and (following := lines.take()):
+            further.append(following)
+            length += len(following)
+            yield following
+        ran_out = True
+
+    cells = next(csv.reader(feed(), delimiter=separator, skipinitialspace=True))
+    if ran_out or (further and not _is_well_quoted(line + "".join(further), separator)):
+        lines.put_back(further)
+        return None
+    return _tidy(cells)
+
+
+def _is_well_quoted(row: str, separator: str) -> bool:
+    """False if the quote that seemed to close a cell is really the one that opens a later row's."""
+    between = re.escape(separator)
+    cell = rf' *+(?:"(?:[^"]++|"")*+" *+|(?!")[^{between}\n]*+)'
+    return re.fullmatch(rf"{cell}(?:{between}{cell})*+\n?", row) is not None
+
+
+def _tidy(cells: list[str]) -> list[str]:
+    # macOS saves accents as separate characters. They look the same, so they must pair the same.
+    return [cell.strip() if cell.isascii() else unicodedata.normalize("NFC", cell).strip() for cell in cells]
