@@ -1,0 +1,129 @@
+"""The work that workflows checkpoint, where it is more than one call of one port. Each may safely run twice."""
+
+from collections import Counter
+from collections.abc import Callable
+from typing import TypeVar
+
+from pilot.core.base import Record
+from pilot.core.records import (
+    RunnerShadowEvent,
+    SafeAutomationRunRef,
+    SafeTaskSnapshot,
+    SafeWorkflowStageRef,
+    SafeWorkTaskRef,
+)
+from pilot.core.values import Count, OptionalRef, SafeRef, SafeSummary
+from pilot.core.vocabulary import RunnerShadowBoundary
+from pilot.durable.adapters.answers import CurrentChainRun, GitOps
+from pilot.durable.adapters.screen import ScreenedPorts
+from pilot.durable.faults import Fault, PortError
+from pilot.durable.journal import Journal, last_event
+from pilot.durable.outcomes import StageState
+from pilot.durable.requests import Snapshot
+
+T = TypeVar("T")
+
+VERIFYING = "verifying"
+_EXECUTABLE = frozenset({"queued", "scheduled", "pending", "retry"})
+_STAGE_STATES = {
+    **dict.fromkeys(("done", "completed", "succeeded", "success", "ok"), StageState.DONE),
+    "blocked": StageState.BLOCKED,
+    **dict.fromkeys(("failed", "error", "cancelled", "canceled", "superseded"), StageState.FAILED),
+    **dict.fromkeys(("timeout", "timed_out"), StageState.TIMED_OUT),
+}
+
+
+class RunEvidence(Record):
+    """A run as its system and its runners tell it. The flags read statuses by the automation's own vocabulary."""
+
+    snapshot: Snapshot
+    final: bool
+    executable: bool
+    report: RunnerShadowEvent | None = None
+    report_is_verifying: bool = False
+    closeout: RunnerShadowEvent | None = None
+    from_sandbox: bool = False
+
+
+class TaskSighting(Record):
+    task: SafeTaskSnapshot | None = None
+
+
+class StageSighting(Record):
+    """One poll. Tasks are counted rather than listed, since a long stage leaves many of these in the history."""
+
+    state: StageState
+    plan_status: SafeRef
+    stage_status: OptionalRef = ""
+    blocked_reason: SafeSummary = ""
+    next_action: SafeSummary = ""
+    tasks: Count = 0
+    tasks_done: Count = 0
+
+
+class GitOpsSighting(Record):
+    git_ops: GitOps | None = None
+
+
+def stage_state(status: str) -> StageState:
+    """A word that is not known means "still running", never "done"."""
+    return _STAGE_STATES.get(status.casefold(), StageState.RUNNING)
+
+
+def is_executable(status: str) -> bool:
+    """Whether a runner could claim a run in this status."""
+    return status.casefold() in _EXECUTABLE
+
+
+def load_run_evidence(ports: ScreenedPorts, journal: Journal, run: SafeAutomationRunRef) -> RunEvidence:
+    snapshot = ports.load_run_snapshot(run)
+    record = journal.runner_record(run)
+    report = last_event(record.events, RunnerShadowBoundary.REPORTED)
+    attempt = [event for event in record.events if report is None or event.attempt_count == report.attempt_count]
+    return RunEvidence(
+        snapshot=snapshot,
+        final=record.settings.is_final(snapshot.status),
+        executable=is_executable(record.settings.translate(snapshot.status)),
+        report=report,
+        report_is_verifying=report is not None and record.settings.translate(report.status) == VERIFYING,
+        closeout=last_event(attempt, RunnerShadowBoundary.CLOSEOUT_FINISHED),
+        from_sandbox=ports.connection.sandbox,
+    )
+
+
+def observe_task(ports: ScreenedPorts, ref: SafeWorkTaskRef) -> TaskSighting:
+    return TaskSighting(task=_if_offered(lambda: ports.load_task_status(ref)))
+
+
+def observe_stage(ports: ScreenedPorts, ref: SafeWorkflowStageRef, plan_id: str) -> StageSighting:
+    plan = ports.observe_stage_plan_status(plan_id)
+    stage = _if_offered(lambda: ports.load_stage_status(ref))
+    states = {stage_state(plan.status), stage_state((stage or plan).status)}
+    # Either one may stop the stage, but it is done only when both say so.
+    worst_first = (StageState.FAILED, StageState.TIMED_OUT, StageState.BLOCKED, StageState.RUNNING, StageState.DONE)
+    return StageSighting(
+        state=next(state for state in worst_first if state in states),
+        plan_status=plan.status,
+        stage_status=stage.status if stage else "",
+        blocked_reason=stage.blocked_reason if stage else "",
+        next_action=stage.next_action if stage else "",
+        tasks=len(plan.task_statuses),
+        tasks_done=Counter(map(stage_state, plan.task_statuses.values()))[StageState.DONE],
+    )
+
+
+def observe_git_ops(ports: ScreenedPorts, chain_ref: str) -> GitOpsSighting:
+    return GitOpsSighting(git_ops=_if_offered(lambda: ports.observe_git_ops(chain_ref)))
+
+
+def load_current_chain_run(ports: ScreenedPorts, project_id: str, chain_ref: str) -> CurrentChainRun:
+    return _if_offered(lambda: ports.load_current_chain_run(project_id, chain_ref)) or CurrentChainRun(found=False)
+
+
+def _if_offered(call: Callable[[], T]) -> T | None:
+    try:
+        return call()
+    except PortError as error:
+        if error.fault is not Fault.NOT_OFFERED:
+            raise
+        return None

@@ -1,0 +1,182 @@
+"""Every port over HTTP: `POST {url}/{method name}`, with the arguments as one JSON object."""
+
+import logging
+import ssl
+import time
+from collections.abc import Mapping, Sequence
+from typing import Any, TypeVar
+
+import httpx
+from pydantic_core import to_json
+
+from pilot import __version__
+from pilot.core.base import Record
+from pilot.core.errors import RefusedError
+from pilot.core.records import (
+    DurableAttemptOutcome,
+    DurableRunSnapshot,
+    RunnerShadowEvent,
+    SafeAutomationRunRef,
+    SafeChainStagePlan,
+    SafeStageCompileOutcome,
+    SafeStageSnapshot,
+    SafeTaskSnapshot,
+    SafeWorkflowStageRef,
+    SafeWorkTaskRef,
+)
+from pilot.core.reports import ShadowComparison
+from pilot.durable.adapters.answers import CarriedTasks, Claim, CurrentChainRun, GitOps, PlanStatus, Stages
+from pilot.durable.faults import Fault, PortError, ScreenError
+from pilot.durable.requests import Snapshot
+from pilot.formats.wire import parse_json
+
+R = TypeVar("R", bound=Record)
+
+FIRST_PAUSE_SECONDS = 0.2
+LONGEST_PAUSE_SECONDS = 5
+_WORTH_A_RETRY = (Fault.UNAVAILABLE, Fault.TIMEOUT)
+_FAULTS = {
+    **dict.fromkeys((401, 403), Fault.UNAUTHORIZED),
+    404: Fault.NOT_FOUND,
+    **dict.fromkeys((408, 504), Fault.TIMEOUT),
+    **dict.fromkeys((429, 502, 503), Fault.UNAVAILABLE),
+    501: Fault.NOT_OFFERED,
+}
+_FAULTS_BY_CLASS = {3: Fault.REDIRECTED, 4: Fault.REFUSED}
+
+
+class HttpAdapter:
+    """Follows no redirect, uses no proxy, and never reads the body of an error. Safe to share between threads."""
+
+    def __init__(
+        self, url: str, token: str = "", *, timeout_seconds: float = 10, retries: int = 2, max_answer_bytes: int = 2**20
+    ) -> None:
+        # These log each request's address, and an answer's reason phrase and headers.
+        for name in ("httpx", "httpcore"):
+            logging.getLogger(name).setLevel(logging.WARNING)
+        self._timeout, self._retries, self._max_answer_bytes = timeout_seconds, retries, max_answer_bytes
+        headers = {
+            "Accept": "application/json",
+            "Accept-Encoding": "identity",  # a size limit means nothing for a compressed body
+            "Content-Type": "application/json",
+            "User-Agent": f"pilot/{__version__}",
+            **({"Authorization": f"Bearer {token}"} if token else {}),
+        }
+        self._client = httpx.Client(
+            base_url=url,
+            headers=headers,
+            timeout=timeout_seconds,
+            follow_redirects=False,
+            trust_env=False,
+            verify=ssl.create_default_context(),
+        )
+
+    def close(self) -> None:
+        self._client.close()
+
+    def load_run_snapshot(self, ref: SafeAutomationRunRef) -> DurableRunSnapshot:
+        return self._ask(Snapshot, "load_run_snapshot", ref=ref)
+
+    def load_task_status(self, ref: SafeWorkTaskRef) -> SafeTaskSnapshot:
+        return self._ask(SafeTaskSnapshot, "load_task_status", ref=ref)
+
+    def load_stage_status(self, ref: SafeWorkflowStageRef) -> SafeStageSnapshot:
+        return self._ask(SafeStageSnapshot, "load_stage_status", ref=ref)
+
+    def claim_run(self, ref: SafeAutomationRunRef, runner_id: str) -> tuple[DurableRunSnapshot, str]:
+        claim = self._ask(Claim, "claim_run", ref=ref, runner_id=runner_id)
+        return claim.snapshot, claim.claim_token
+
+    def complete_attempt(self, ref: SafeAutomationRunRef, outcome: DurableAttemptOutcome) -> DurableRunSnapshot:
+        return self._ask(Snapshot, "complete_attempt", ref=ref, outcome=outcome)
+
+    def resolve_chain_stages(self, project_id: str, chain_ref: str) -> Sequence[SafeChainStagePlan]:
+        return self._ask(Stages, "resolve_chain_stages", project_id=project_id, chain_ref=chain_ref).stages
+
+    def compile_stage(
+        self,
+        project_id: str,
+        chain_ref: str,
+        stage: SafeChainStagePlan,
+        input_ref: str,
+        carried_task_ids: Sequence[str],
+    ) -> SafeStageCompileOutcome:
+        return self._ask(
+            SafeStageCompileOutcome,
+            "compile_stage",
+            project_id=project_id,
+            chain_ref=chain_ref,
+            stage=stage,
+            input_ref=input_ref,
+            carried_task_ids=list(carried_task_ids),
+        )
+
+    def release_compiled_tasks(self, plan_id: str) -> None:
+        self._post("release_compiled_tasks", plan_id=plan_id)
+
+    def activate_work_plan(self, plan_id: str) -> None:
+        self._post("activate_work_plan", plan_id=plan_id)
+
+    def observe_stage_plan_status(self, plan_id: str) -> tuple[str, Mapping[str, str]]:
+        plan = self._ask(PlanStatus, "observe_stage_plan_status", plan_id=plan_id)
+        return plan.status, plan.task_statuses
+
+    def carry_forward_outputs(self, from_plan_id: str, to_stage_ref: str) -> Sequence[str]:
+        arguments = {"from_plan_id": from_plan_id, "to_stage_ref": to_stage_ref}
+        return self._ask(CarriedTasks, "carry_forward_outputs", **arguments).task_ids
+
+    def observe_git_ops(self, chain_ref: str) -> tuple[bool, str, str, str, Mapping[str, str]]:
+        seen = self._ask(GitOps, "observe_git_ops", chain_ref=chain_ref)
+        return seen.ready, seen.pr_ref, seen.recovery_status, seen.blocked_reason, seen.metadata
+
+    def load_current_chain_run(self, project_id: str, chain_ref: str) -> tuple[Mapping[str, str], bool]:
+        current = self._ask(CurrentChainRun, "load_current_chain_run", project_id=project_id, chain_ref=chain_ref)
+        return current.fields, current.found
+
+    def write_shadow_comparison(self, run_ref: SafeAutomationRunRef, fields: Mapping[str, str]) -> None:
+        comparison = ShadowComparison(run=run_ref, fields=dict(fields))
+        self._post("write_shadow_comparison", run_ref=comparison.run, fields=comparison.fields)
+
+    def record_runner_shadow_event(self, event: RunnerShadowEvent) -> None:
+        self._post("record_runner_shadow_event", event=event.revalidated())
+
+    def _ask(self, answer_type: type[R], route: str, /, **arguments: Any) -> R:
+        body = self._post(route, **arguments)
+        try:
+            return answer_type.model_validate(parse_json(body))
+        except RefusedError as refusal:
+            error = ScreenError(Fault.BAD_ANSWER, refusal)
+        raise error
+
+    def _post(self, route: str, /, **arguments: Any) -> bytes:
+        # Any port may be called again after a crash, so each is idempotent, and safe to retry here too.
+        content = to_json(arguments)
+        answer = self._try_once(route, content)
+        for retry in range(self._retries):
+            if answer not in _WORTH_A_RETRY:
+                break
+            time.sleep(min(FIRST_PAUSE_SECONDS * 2**retry, LONGEST_PAUSE_SECONDS))
+            answer = self._try_once(route, content)
+        if isinstance(answer, Fault):
+            raise PortError(answer)
+        return answer
+
+    def _try_once(self, route: str, content: bytes) -> bytes | Fault:
+        deadline = time.monotonic() + self._timeout
+        try:
+            with self._client.stream("POST", route, content=content) as response:
+                status = response.status_code
+                if not response.is_success:
+                    return _FAULTS.get(status) or _FAULTS_BY_CLASS.get(status // 100, Fault.RAISED)
+                body = bytearray()
+                for chunk in response.iter_raw():
+                    body += chunk
+                    if len(body) > self._max_answer_bytes:
+                        return Fault.TOO_LARGE
+                    if time.monotonic() > deadline:  # httpx's own time-out starts anew with every byte
+                        return Fault.TIMEOUT
+                return bytes(body)
+        except httpx.TimeoutException:
+            return Fault.TIMEOUT
+        except httpx.HTTPError:
+            return Fault.UNAVAILABLE

@@ -1,0 +1,97 @@
+"""A named system that workflows may talk to, and what they may do there."""
+
+import logging
+import pkgutil
+import threading
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, field
+from typing import Protocol
+
+from pilot.config.faults import locate
+from pilot.core.errors import RefusedError
+from pilot.durable.conf import ConnectionSettings
+from pilot.durable.faults import Fault, PortError
+from pilot.durable.requests import Request, RunShadowRequest, in_sandbox
+
+log = logging.getLogger("pilot.durable")
+
+
+@dataclass(frozen=True, slots=True)
+class Connection:
+    """`adapter` is any object with some of the ports' methods. With no `projects`, every project may use it."""
+
+    adapter: object = field(repr=False)
+    sandbox: bool = False
+    write_comparisons: bool = False
+    projects: Collection[str] = ()
+
+
+class Terms(Protocol):
+    @property
+    def sandbox(self) -> bool: ...
+
+    @property
+    def projects(self) -> Collection[str]: ...
+
+
+def serves(terms: Terms, project_id: str) -> bool:
+    return not terms.projects or project_id in terms.projects
+
+
+def check_request(request: Request, connections: Mapping[str, Terms]) -> None:
+    """Refuses at the start what a port would refuse later."""
+    terms = connections.get(request.connection)
+    if terms is None or not serves(terms, request.project_id):
+        message = "is not a connection that the settings give this project"
+        raise RefusedError("unknown_connection", message, "connection")
+    if request.changes_a_system and not terms.sandbox:
+        message = "must be marked as a sandbox, because this workflow changes the system that it runs on"
+        raise RefusedError("not_a_sandbox", message, "connection")
+    if terms.sandbox and isinstance(request, RunShadowRequest):
+        in_sandbox(request.run)
+
+
+class LazyAdapter:
+    """Builds an adapter on first use, and again after a failure, so that a broken one costs only its own work."""
+
+    def __init__(self, build: Callable[[], object]) -> None:
+        self._build = build
+        self._lock = threading.Lock()
+        self._adapter: object = None
+
+    def __getattr__(self, name: str) -> object:
+        with self._lock:
+            if self._adapter is None:
+                try:
+                    self._adapter = self._build()
+                except (Exception, SystemExit) as fault:
+                    log_fault("an adapter could not be loaded", fault)
+        if self._adapter is None:
+            raise PortError(Fault.NO_CONNECTION)
+        return getattr(self._adapter, name)
+
+    def close(self) -> None:
+        if close := getattr(self._adapter, "close", None):
+            close()
+
+
+def connect(settings: ConnectionSettings) -> Connection:
+    def build() -> object:
+        if settings.adapter:
+            return pkgutil.resolve_name(settings.adapter)(**settings.options)
+        from pilot.durable.adapters.http import HttpAdapter
+
+        return HttpAdapter(
+            settings.url,
+            settings.token.get_secret_value(),
+            timeout_seconds=settings.timeout_seconds,
+            retries=settings.retries,
+            max_answer_bytes=settings.max_answer_bytes,
+        )
+
+    return Connection(LazyAdapter(build), settings.sandbox, settings.write_comparisons, settings.projects)
+
+
+def log_fault(what: str, fault: BaseException) -> None:
+    """Logs an exception's type and place, never its text."""
+    log.warning("%s: %s at %s", what, type(fault).__name__, " < ".join(reversed(locate(fault)[-3:])))

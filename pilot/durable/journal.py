@@ -1,0 +1,102 @@
+"""pilot's own side of a workflow: where it reads what runners reported, and files what it found."""
+
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+from pilot.core.recorder import InMemoryRunnerShadowRecorder
+from pilot.core.records import RunnerShadowEvent, SafeAutomationRunRef
+from pilot.core.reports import Observation
+from pilot.core.times import to_ns
+from pilot.core.vocabulary import Origin, RunnerShadowBoundary
+from pilot.durable.outcomes import Outcome, Progress
+
+
+@dataclass(frozen=True, slots=True)
+class AutomationSettings:
+    def translate(self, status: str) -> str:
+        return status.casefold()
+
+    def is_final(self, status: str) -> bool:
+        return status.casefold() not in ("queued", "running", "verifying")
+
+
+@dataclass(frozen=True, slots=True)
+class RunnerRecord:
+    """A run's events, and the settings that say what its statuses mean."""
+
+    events: Sequence[RunnerShadowEvent]
+    settings: AutomationSettings
+
+
+@dataclass(frozen=True, slots=True)
+class Filing:
+    workflow_id: str
+    outcome: Outcome
+    sides: Sequence[Observation]
+    origin: Origin
+
+
+class Journal(Protocol):
+    """Methods run inside steps, on many threads, and may run twice. They raise StoreBusyError to be tried again."""
+
+    def runner_record(self, run: SafeAutomationRunRef) -> RunnerRecord: ...
+
+    def failure_categories(self, project_id: str) -> Collection[str]: ...
+
+    def note_progress(self, workflow_id: str, progress: Progress) -> bool:
+        """False asks the workflow to stop."""
+        ...
+
+    def file(self, filing: Filing) -> None: ...
+
+    def end_step(self) -> None:
+        """Releases whatever the step's thread opened."""
+        ...
+
+
+def last_event(events: Iterable[RunnerShadowEvent], boundary: RunnerShadowBoundary) -> RunnerShadowEvent | None:
+    """The latest at `boundary`. Ties go by content, so that the order of arrival never matters."""
+    found = [event for event in events if event.boundary is boundary]
+    return found[0] if len(found) == 1 else max(found, key=_recency, default=None)
+
+
+def _recency(event: RunnerShadowEvent) -> tuple[int, int, bool, str]:
+    time = to_ns(event.observed_at) if event.observed_at else 0
+    return time, event.attempt_count, bool(event.failure_category), event.model_dump_json()
+
+
+class MemoryJournal(InMemoryRunnerShadowRecorder):
+    """The journal of an Engine outside the dashboard. Record runner events here, and read `filings`."""
+
+    def __init__(self, failure_categories: Collection[str] = ()) -> None:
+        super().__init__()
+        self._categories = failure_categories
+        self._cancelled: set[str] = set()
+        self.progress: dict[str, Progress] = {}
+        self.filings: dict[str, Filing] = {}
+
+    def cancel(self, workflow_id: str) -> None:
+        """The workflow skips its remaining steps, and still writes its comparison."""
+        self._cancelled.add(workflow_id)
+
+    def runner_record(self, run: SafeAutomationRunRef) -> RunnerRecord:
+        events = [event for event in self.events() if event.run and run_key(event.run) == run_key(run)]
+        return RunnerRecord(events, AutomationSettings())
+
+    def failure_categories(self, project_id: str) -> Collection[str]:
+        return self._categories
+
+    def note_progress(self, workflow_id: str, progress: Progress) -> bool:
+        self.progress[workflow_id] = progress
+        return workflow_id not in self._cancelled
+
+    def file(self, filing: Filing) -> None:
+        self.filings[filing.workflow_id] = filing
+
+    def end_step(self) -> None:
+        """Nothing is opened."""
+
+
+def run_key(run: SafeAutomationRunRef) -> tuple[str, str, str]:
+    return run.project_id, run.automation_id, run.run_id

@@ -1,0 +1,76 @@
+"""A chain's two sides as observations, so that it is judged and shown like any other run."""
+
+from collections.abc import Mapping, Sequence
+from datetime import datetime
+
+from pilot.core.errors import RefusedError
+from pilot.core.reports import Observation, StepResult
+from pilot.core.values import checked_ref
+from pilot.core.vocabulary import ActivityStatus, Side
+from pilot.durable.activities import stage_state
+from pilot.durable.adapters.answers import GitOps
+from pilot.durable.outcomes import Stage, StageState
+from pilot.durable.requests import ChainShadowRequest
+
+# A workflow that broke off has no result. Calling that `failed` could pass for agreement with a run that failed.
+WORKFLOW_ERROR = "workflow_error"
+STAGE_KEY = "stage:"
+GIT_OPS_KEY = "gitops_ready"
+
+_STEP_STATUSES = {
+    StageState.DONE: ActivityStatus.OK,
+    StageState.BLOCKED: ActivityStatus.BLOCKED,
+    StageState.FAILED: ActivityStatus.FAILED,
+    StageState.TIMED_OUT: ActivityStatus.FAILED,
+    StageState.INTERRUPTED: ActivityStatus.FAILED,
+}
+
+
+def chain_sides(
+    request: ChainShadowRequest,
+    status: str,
+    stages: Sequence[Stage],
+    git_ops: GitOps | None,
+    current: Mapping[str, str] | None,
+    observed_at: datetime,
+    duration_ms: int,
+) -> list[Observation]:
+    """Stages are steps. GitOps readiness is judged if the current run gives it; its other fields are only shown."""
+    shared = {"run": request.run, "input_ref": request.input_ref, "observed_at": observed_at}
+    judges_git_ops = git_ops is not None and (current is None or GIT_OPS_KEY in current)
+    shadow = Observation(
+        **shared,
+        side=Side.SHADOW,
+        status=status,
+        duration_ms=duration_ms,
+        steps=_steps({stage.stage_ref: stage.state for stage in stages}),
+        fields={GIT_OPS_KEY: git_ops.ready} if git_ops and judges_git_ops else {},
+    )
+    if current is None:
+        return [shadow]
+    theirs = {key.removeprefix(STAGE_KEY): value for key, value in current.items() if key.startswith(STAGE_KEY)}
+    in_order = dict.fromkeys([*(stage.stage_ref for stage in stages if stage.stage_ref in theirs), *theirs])
+    return [
+        shadow,
+        Observation(
+            **shared,
+            side=Side.CURRENT,
+            status=_as_ref(current.get("status", "")) or "no_status_reported",
+            steps=_steps({ref: stage_state(theirs[ref]) for ref in in_order if _as_ref(ref)}),
+            fields={GIT_OPS_KEY: current[GIT_OPS_KEY]} if GIT_OPS_KEY in current else {},
+        ),
+    ]
+
+
+def _steps(states: Mapping[str, StageState]) -> list[StepResult]:
+    return [
+        StepResult(step_id=ref, status=_STEP_STATUSES.get(state, ActivityStatus.SKIPPED))
+        for ref, state in states.items()
+    ]
+
+
+def _as_ref(text: str) -> str:
+    try:
+        return checked_ref(text)
+    except RefusedError:
+        return ""

@@ -1,0 +1,93 @@
+import json
+import subprocess
+import sys
+import tempfile
+import threading
+from datetime import UTC, datetime, timedelta
+
+import pytest
+
+from pilot.core.errors import RefusedError
+from pilot.durable import ChainShadowRequest, Connection, Engine, MemoryJournal, RunShadowRequest
+from pilot.durable.faults import StoreBusyError
+from tests.durable.fakes import System, run_ref
+from tests.durable.support import ROOT
+
+SHADOW = RunShadowRequest(connection="system", run=run_ref())
+
+
+def test_the_engine_needs_no_django():
+    code = "import sys; from pilot.durable import Engine; Engine.memory().close(); sys.exit('django' in sys.modules)"
+    subprocess.run([sys.executable, "-c", code], cwd=ROOT, check=True)
+
+
+def test_no_engine_is_built_while_the_pilot_is_disabled(monkeypatch, tmp_path):
+    monkeypatch.setenv("PILOT_DURABLE_ENABLED", "false")
+    for build in (Engine.memory, lambda: Engine.sqlite(tmp_path / "e"), lambda: Engine.postgres("postgresql:///e")):
+        with pytest.raises(RefusedError, match="durable_disabled"):
+            build()
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_a_memory_engine_runs_only_between_start_and_close_and_leaves_nothing(monkeypatch, tmp_path):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    engine = Engine.memory(connections={"system": Connection(System())})
+    with pytest.raises(RefusedError, match="engine_not_started"):
+        engine.submit(SHADOW)
+    with engine:
+        assert engine.result(engine.submit(SHADOW)).trace[0].status == "ok"
+        with pytest.raises(RefusedError, match="engine_running"):
+            Engine.sqlite(tmp_path / "second").start()
+    with pytest.raises(RefusedError, match="engine_closed"):
+        engine.start()
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_a_chain_that_was_closed_on_resumes_on_the_next_engine(tmp_path):
+    polled = threading.Event()
+    first = System(observe_stage_plan_status=lambda _: (polled.set(), ("active", {}))[1])
+    second = System()
+    request = ChainShadowRequest(connection="system", project_id="shop", chain_ref="c", input_ref="jira:AB-1")
+    path = tmp_path / "new folder?" / "engine.sqlite3"
+    with Engine.sqlite(path, connections={"system": Connection(first, sandbox=True)}) as engine:
+        workflow_id = engine.submit(request)
+        assert polled.wait(60)
+    with Engine.sqlite(path, connections={"system": Connection(second, sandbox=True)}) as engine:
+        assert engine.result(workflow_id).state == "completed"
+    assert [[call[2].stage_ref for call in one.called("compile_stage")] for one in (first, second)] == [
+        ["build"],
+        ["ship"],
+    ]
+    assert path.stat().st_mode & 0o077 == 0
+
+
+def test_an_id_runs_once_a_bad_connection_costs_only_its_own_work_and_old_history_goes(monkeypatch):
+    class BusyOnce(MemoryJournal):
+        busy = True
+
+        def file(self, filing):
+            if self.busy:
+                self.busy = False
+                raise StoreBusyError
+            super().file(filing)
+
+    configured = {"missing": {"adapter": "no.such.Adapter"}, "theirs": {"adapter": "a.B", "projects": ["other"]}}
+    monkeypatch.setenv("PILOT_CONNECTIONS", json.dumps(configured))
+    system = System()
+    with Engine.memory(connections={"system": Connection(system)}, journal=BusyOnce()) as engine:
+        # One id is one run, and a busy database only delays it.
+        for _ in range(2):
+            assert len(engine.result(engine.submit(SHADOW, "once")).trace) == 8
+        assert (len(system.calls), list(engine.journal.filings)) == (1, ["once"])
+
+        broken = engine.result(engine.submit(SHADOW.model_copy(update={"connection": "missing"})))
+        assert "could not load its adapter" in broken.stop.reason
+        for name in ("theirs", "unheard-of"):
+            with pytest.raises(RefusedError, match="unknown_connection"):
+                engine.submit(SHADOW.model_copy(update={"connection": name}))
+
+        now = datetime.now(UTC)
+        assert engine.forget_finished(now - timedelta(hours=1), limit=10) == 0
+        assert engine.under_way(["once"]) == {"once": False}
+        assert engine.forget_finished(now + timedelta(hours=1), limit=10) == 2
+        assert engine.under_way(["once"]) == {}
