@@ -21,8 +21,8 @@ T = TypeVar("T")
 
 _REQUIRED = ("run_id", "status", "side", "project_id", "automation_id")
 _ROUNDED_ID = re.compile(r"\d[.,]\d+E\+\d\d")
-# A spreadsheet saves `true` as TRUE, and Python's csv module as True.
-_BOOLEANS = {"TRUE": "true", "True": "true", "FALSE": "false", "False": "false"}
+# A spreadsheet saves `true` as TRUE, and Python's csv module as True. A boolean equals any of its spellings.
+_BOOLEANS = {"TRUE": True, "True": True, "FALSE": False, "False": False}
 
 
 class Shaper:
@@ -132,7 +132,7 @@ class Shaper:
         for key, value in values.items():
             if key.startswith(FIELD_PREFIX):
                 if self._is_table:
-                    value = _BOOLEANS.get(value) or self.numbers.field(value)
+                    value = _BOOLEANS[value] if value in _BOOLEANS else self.numbers.field(value)
                 fields[key.removeprefix(FIELD_PREFIX)] = value
             else:
                 # A database's JSON export writes a numeric id as a number.

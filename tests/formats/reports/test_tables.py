@@ -126,7 +126,7 @@ def test_a_row_keeps_its_own_side_and_project_and_the_output_says_so():
 
 def test_fields_stay_text_so_that_ids_and_versions_survive():
     result = read("run_id,status,fields.a,fields.b,fields.rowCount,fields.d\n1,done,007,1.10,12e345,TRUE\n")
-    assert result.column("fields") == [{"a": "007", "b": "1.10", "rowCount": "12e345", "d": "true"}]
+    assert result.column("fields") == [{"a": "007", "b": "1.10", "rowCount": "12e345", "d": True}]
 
 
 @pytest.mark.parametrize(
