@@ -182,7 +182,7 @@ def _post(server: Server, records: list[dict[str, Any]]) -> IngestAnswer:
         accepted += answer.accepted
         duplicates += answer.duplicates
         errors += [error.model_copy(update={"index": indexes[error.index]}) for error in answer.errors]
-    return IngestAnswer(accepted=accepted, duplicates=duplicates, errors=errors)
+    return IngestAnswer(accepted=accepted, duplicates=duplicates, errors=tuple(errors))
 
 
 def _requests(observations: dict[int, Observation]) -> Iterator[dict[int, bytes]]:

@@ -9,6 +9,7 @@ from pilot.core.errors import RefusedError
 from pilot.core.times import from_ns, parse_time, to_ns
 
 _RFC_3339 = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:\.\d{1,9})?(?:Z|[+-]\d\d:\d\d)", re.ASCII)
+_PLAIN = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d", re.ASCII)
 _EPOCH_TIME = re.compile(r"(\d{10})(?:[.,](\d{1,9})|((?:\d{3}){0,3}))", re.ASCII)
 _SERIAL_DAY = re.compile(r"[3-7]\d{4}(?:[.,]\d+)?", re.ASCII)
 _COMPACT = re.compile(r"(\d{4})(\d\d)(\d\d)(?:[T _-]?(\d\d)(\d\d)(\d\d)?)?(Z|[+-]\d{4})?", re.ASCII)
@@ -64,6 +65,8 @@ class Clock:
         try:
             if len(text) > _LONGEST:
                 raise ValueError
+            if _PLAIN.fullmatch(text):  # a short cut for the commonest spelling
+                return parse_time(self._in_zone(datetime.fromisoformat(text)))
             time, nanoseconds = self._read(text)
             if time.year == 1:
                 return None

@@ -31,10 +31,10 @@ class Layout:
             elif key:
                 self.sources[key] = column
 
-        self.start = next((self._columns[name] for name in _START_COLUMNS if name in self._columns), None)
+        self._start = next((self._columns[name] for name in _START_COLUMNS if name in self._columns), None)
         self._by_name = {fold(key): column for key, column in self.sources.items()} | self._columns
         names = options.run_id.names if options.run_id else {}
-        self.in_template = {name: column for name in names if (column := self._column_named(name))}
+        self.in_template = {name: found for name in names if (found := self._column_named(name))}
         """The column behind each name in the run id's template."""
         dated = options.run_id.dated_names if options.run_id else set()
         self.times = {column for name, column in self.in_template.items() if name in dated}
@@ -44,7 +44,7 @@ class Layout:
         self.dropped = [column for column in columns if column and column not in used]
 
     def _column_named(self, name: str) -> str | None:
-        return self._by_name.get(name) or (self.start if name in START_NAMES else None)
+        return self._by_name.get(name) or (self._start if name in START_NAMES else None)
 
     def lacks_to_be_a_header(self) -> list[str]:
         """What is missing for rows to be read by these columns, each with its remedy."""

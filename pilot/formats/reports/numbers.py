@@ -59,7 +59,9 @@ class Numbers:
             raise RefusedError("not_an_integer", "must be a whole number")
         return int(number)
 
-    def milliseconds(self, text: str) -> Decimal:
+    def milliseconds(self, text: str) -> int | Decimal:
+        if text.isdecimal() and len(text) <= _LONGEST:
+            return int(text)
         if found := _STOPWATCH.fullmatch(text):
             return (int(found[1]) * 3600 + int(found[2]) * 60 + Decimal(found[3].replace(",", "."))) * 1000
         scale = 1

@@ -20,4 +20,4 @@ def screen(records: list[dict[str, Any]]) -> tuple[dict[int, Observation], list[
 def check_only(records: list[dict[str, Any]]) -> IngestAnswer:
     """A store that keeps nothing. It cannot know of duplicates, or of a project's failure categories."""
     valid, errors = screen(records)
-    return IngestAnswer(accepted=len(valid), duplicates=0, errors=errors)
+    return IngestAnswer(accepted=len(valid), duplicates=0, errors=tuple(errors))

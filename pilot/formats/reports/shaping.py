@@ -102,8 +102,8 @@ class Shaper:
 
         def time_of(name: str) -> datetime:
             if name in START_NAMES and name not in layout.in_template and end:
-                duration = values.get("duration_ms")
-                is_usable = duration is not None and not isinstance(duration, dict | list)
+                duration = values.get("duration_ms", 0)
+                is_usable = not isinstance(duration, dict | list)
                 took = float(duration) if is_usable and 0 <= duration <= MAX_DURATION_MS else 0
                 time: datetime | None = end - timedelta(milliseconds=took)
             else:
