@@ -31,13 +31,16 @@ class Outcome:
 
     @property
     def summary(self) -> str:
-        verdict = f"{self.verdict} ({self.note})" if self.note else self.verdict
+        return self.verdict + self.details(str)
+
+    def details(self, escape: Callable[[str], str]) -> str:
+        note = f" ({escape(self.note)})" if self.note else ""
         if (report := self.report) is None:
-            return verdict
+            return note
         counts = f"{len(report.added)} added, {len(report.removed)} removed, {len(report.retained)} retained"
         counts += f", {len(report.changed)} changed" if report.changed else ""
         counts += f", {len(report.renamed)} renamed" if report.renamed else ""
-        return f"{verdict}: {counts}"
+        return f"{note}: {counts}"
 
     def changes(self) -> Iterator[tuple[str, tuple[str, ...]]]:
         """Each kind of change with its id, or for a rename the two."""
@@ -99,7 +102,12 @@ def as_json_of_many(outcomes: Sequence[Outcome]) -> str:
 def as_markdown(outcomes: Sequence[Outcome]) -> str:
     lines = []
     for outcome in outcomes:
-        lines += [f"### StepIds of {_code(outcome.file)}", "", f"**{outcome.summary.capitalize()}**", ""]
+        lines += [
+            f"### StepIds of {_code(outcome.file)}",
+            "",
+            f"**{outcome.verdict.capitalize()}**{outcome.details(_code)}",
+            "",
+        ]
         rows = [f"| {kind} | {' → '.join(map(_cell, step_ids))} |" for kind, step_ids in outcome.changes()]
         if rows:
             lines += ["| Change | StepId |", "|---|---|", *_first(rows, "| … | {} more |"), ""]

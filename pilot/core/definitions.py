@@ -1,6 +1,7 @@
 """What pilot keeps of a workflow definition: ids, transitions, screened titles and hashes. Never the file."""
 
 import json
+import re
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import Self
@@ -88,6 +89,12 @@ class Finding:
 
     def __str__(self) -> str:
         return f"line {self.line}: {self.message}" if self.line else self.message
+
+    @classmethod
+    def parse(cls, rule: str, text: str) -> Self:
+        """The reverse of `str`, for a finding that came through the API."""
+        found = re.match(r"line (\d+): ", text)
+        return cls(rule, text[found.end() :], int(found[1])) if found else cls(rule, text)
 
 
 def quoted(step_id: str) -> str:

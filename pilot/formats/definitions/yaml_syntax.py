@@ -115,7 +115,8 @@ def parse_yaml(text: str) -> Parsed:
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else None
         within = f" ({error.context} from line {error.context_mark.line + 1})" if error.context_mark else ""
-        refusal = unreadable("invalid_yaml", f"is not valid YAML: {error.problem}{within}", line)
+        cause = f"is not valid YAML: {error.problem}{within}{_unseen_cause(text, line or 1)}"
+        refusal = unreadable("invalid_yaml", cause, line)
         if "nesting depth" in str(error.problem):  # the scanner reads ahead, and may reach its own limit first
             refusal = too_deep(line)
     except yaml.reader.ReaderError as error:
@@ -129,6 +130,14 @@ def parse_yaml(text: str) -> Parsed:
         ]
         return Parsed(Syntax.YAML, builder.stack[0].value, comments)
     raise refusal
+
+
+def _unseen_cause(text: str, line: int) -> str:
+    """The author cannot see these in an editor, and the parser's words do not name them."""
+    nearby = _LINE_BREAK.split(text)[max(line - 2, 0) : line]
+    if any(row.lstrip(" ").startswith("\t") for row in nearby):
+        return "; indent with spaces, not tabs"
+    return "; a no-break space stands here or on the line before" if "\xa0" in "".join(nearby) else ""
 
 
 def _local_tag(event: Any) -> str:

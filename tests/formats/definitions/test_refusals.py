@@ -107,3 +107,9 @@ def test_flow_style_yaml_that_begins_like_json_is_read_from_a_yaml_file():
 def test_a_flood_of_faults_is_cut_short():
     errors = read_definition("steps:\n" + "- {}\n" * 500).check(None).errors
     assert (len(errors), errors[-1].message) == (51, "and 450 more")
+
+
+@pytest.mark.parametrize(("source", "cause"), [("steps:\n\t- id: a", "tabs"), ("a:\xa01\nsteps: []", "no-break space")])
+def test_white_space_that_breaks_yaml_is_named(source, cause):
+    with pytest.raises(UnreadableError, match=cause):
+        read_definition(source)

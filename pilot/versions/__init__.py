@@ -1,0 +1,1 @@
+"""Workflows, their version records, and the approval of rewrites."""

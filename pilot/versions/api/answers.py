@@ -1,0 +1,86 @@
+"""Workflows and versions as the API and `pilot push` give them."""
+
+from typing import Any, Self
+
+from pilot.core.advice import explain_hint
+from pilot.core.definitions import Transition
+from pilot.core.errors import Problem
+from pilot.core.stability import StepIdReport
+from pilot.core.times import format_time, from_ns
+from pilot.versions.models import Version, VersionState
+from pilot.versions.services import RejectedError
+from pilot.web.api import Answer
+
+
+class VersionRow(Answer):
+    id: int
+    project_id: str
+    workflow: str
+    workflow_version: str
+    parent: int | None
+    state: VersionState
+    rewrite: bool
+    format: str
+    report: StepIdReport
+    created_at: str
+    submitted_by: str
+    author: str
+    decided_at: str | None
+    decided_by: str
+    reason: str
+    self_approved: bool
+
+    @classmethod
+    def of(cls, version: Version, **more: Any) -> Self:
+        return cls(
+            id=version.pk,
+            project_id=version.workflow.project.ref,
+            workflow=version.workflow.ref,
+            workflow_version=version.label,
+            parent=version.parent_id,
+            state=VersionState(version.state),
+            rewrite=version.rewrite,
+            format=version.format,
+            report=version.report,
+            created_at=format_time(from_ns(version.created_ns)),
+            submitted_by=version.submitted_by,
+            author=version.author,
+            decided_at=format_time(from_ns(version.decided_ns)) if version.decided_ns else None,
+            decided_by=version.decided_by,
+            reason=version.reason,
+            self_approved=version.self_approved,
+            **more,
+        )
+
+
+class StepRow(Answer):
+    id: str
+    title: str
+
+
+class VersionDetail(VersionRow):
+    steps: list[StepRow]
+    transitions: list[Transition]
+    advice: list[str]
+
+
+class Rejection(Answer):
+    """`report` and `advice` are there if the file was readable, and the StepId check turned it down."""
+
+    errors: list[Problem]
+    report: StepIdReport | None = None
+    advice: list[str] = []
+
+    @classmethod
+    def of(cls, rejection: RejectedError) -> Self:
+        return cls(errors=list(rejection.problems), report=rejection.check.report, advice=list(rejection.check.advice))
+
+
+def version_detail(version: Version) -> VersionDetail:
+    definition = version.definition
+    return VersionDetail.of(
+        version,
+        steps=[StepRow(id=step.id, title=step.title) for step in definition.steps],
+        transitions=definition.transitions,
+        advice=[explain_hint(hint, definition) for hint in StepIdReport.model_validate(version.report).rename_hints],
+    )

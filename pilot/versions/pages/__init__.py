@@ -1,0 +1,1 @@
+"""The Versions and Rewrites pages."""

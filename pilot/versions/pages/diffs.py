@@ -1,0 +1,33 @@
+"""What templates/versions/diff.html shows of two versions."""
+
+from typing import Any
+
+from django.core.paginator import Paginator
+
+from pilot.core.advice import explain_hint
+from pilot.core.alignment import diff_rows
+from pilot.core.definitions import WorkflowDef
+from pilot.core.stability import StepIdReport
+from pilot.versions.graph import CHANGES, Look, change_look, graph_json
+
+ROWS_PER_PAGE = 200
+_HINTS_SHOWN = 20
+
+
+def diff_context(
+    parent: WorkflowDef | None, child: WorkflowDef, report: StepIdReport, page: int = 1, only_changes: bool = False
+) -> dict[str, Any]:
+    rows = diff_rows(parent, child, report)
+    listed = [row for row in rows if row.change != "same" or row.is_rewired] if only_changes else rows
+    shown = Paginator(listed, ROWS_PER_PAGE).get_page(page)
+    return {
+        "report": report,
+        "is_first": parent is None,
+        # In a first version every step is new, and marking them all would say nothing.
+        "graph": graph_json(parent, child, rows, change_look if parent else lambda _: Look("idle", [])),
+        "step_count": len(rows),
+        "step_page": shown,
+        "step_rows": [(row, *CHANGES.get(row.change, ("", "idle"))) for row in shown],
+        "hints": [explain_hint(hint, child) for hint in report.rename_hints[:_HINTS_SHOWN]],
+        "more_hints": max(len(report.rename_hints) - _HINTS_SHOWN, 0),
+    }

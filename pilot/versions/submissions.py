@@ -1,0 +1,101 @@
+"""Works out what a submitted definition would become. It writes nothing, so it also serves the preview."""
+
+from dataclasses import dataclass
+from itertools import count
+from pathlib import PureWindowsPath
+from typing import Any
+
+from django.db.models import QuerySet
+
+from pilot.access.actor import Actor
+from pilot.core.definitions import DefinitionFormat
+from pilot.core.errors import ConflictError, Problem, RefusedError
+from pilot.core.roles import Capability
+from pilot.core.stability import StepIdCheck
+from pilot.core.values import checked_ref
+from pilot.formats.definitions import DefinitionFile, UnreadableError, read_definition
+from pilot.versions.models import Version, VersionState
+from pilot.versions.requests import VersionSubmission
+from pilot.versions.selectors import all_versions
+
+
+@dataclass(frozen=True)
+class Submitted:
+    project: str
+    workflow: str
+    label: str  # empty: take the next number
+    author: str
+    file: DefinitionFile
+
+
+@dataclass(frozen=True)
+class Plan:
+    submitted: Submitted
+    parent: Version | None
+    check: StepIdCheck
+
+    @property
+    def state(self) -> VersionState:
+        return VersionState.AWAITING_APPROVAL if self.check.report.retains_nothing else VersionState.ACTIVE
+
+    @property
+    def problems(self) -> list[Problem]:
+        return [Problem("source", error.rule, str(error)) for error in self.check.errors]
+
+    @property
+    def renamed(self) -> dict[str, str]:
+        return {rename.old: rename.new for rename in self.check.report.renamed}
+
+
+def read_submission(actor: Actor, submission: VersionSubmission) -> Submitted:
+    actor.require(Capability.REPORT, submission.project_id)
+    try:
+        file = read_definition(submission.source, submission.format, submission.filename)
+    except UnreadableError as refusal:
+        raise RefusedError(refusal.rule, refusal.message, "source") from None
+    name = file.workflow
+    if not name and file.definition.format is not DefinitionFormat.NATIVE:
+        name = PureWindowsPath(submission.filename).stem.removesuffix(".asl")  # takes either kind of slash
+    workflow = submission.workflow or _ref_from_file(name, "workflow")
+    if not workflow:
+        raise RefusedError("required", "is required, as the file does not name one", "workflow")
+    label = submission.workflow_version or _ref_from_file(file.label, "workflow_version")
+    return Submitted(submission.project_id, workflow, label, submission.author, file)
+
+
+def make_plan(submitted: Submitted) -> Plan:
+    parent = siblings(submitted).filter(state=VersionState.ACTIVE).first()
+    return Plan(submitted, parent, submitted.file.check(parent.definition if parent else None))
+
+
+def siblings(submitted: Submitted) -> QuerySet[Version]:
+    return all_versions().filter(workflow__project__ref=submitted.project, workflow__ref=submitted.workflow)
+
+
+def find_same(plan: Plan) -> Version | None:
+    """The active or awaiting version that this one repeats. A label of its own makes it another version."""
+    candidates = siblings(plan.submitted).filter(digest=plan.submitted.file.digest, state=plan.state)
+    if plan.submitted.label:
+        candidates = candidates.filter(label=plan.submitted.label)
+    # Most formats declare renames in comments, which the digest leaves out; an approver must see the latest.
+    return next((found for found in candidates if not found.is_awaiting or found.renamed == plan.renamed), None)
+
+
+def choose_label(submitted: Submitted) -> str:
+    taken = set(siblings(submitted).values_list("label", flat=True))
+    if submitted.label in taken:
+        message = "is the label of another version of this workflow; give this one a new label"
+        raise ConflictError("label_taken", message, "workflow_version")
+    return submitted.label or next(str(number) for number in count(len(taken) + 1) if str(number) not in taken)
+
+
+def _ref_from_file(value: Any, field: str) -> str:
+    if value is None or value == "":
+        return ""
+    try:
+        if isinstance(value, str):
+            return checked_ref(str(value))
+        rule, cause = "not_text", "must be text"
+    except RefusedError as refusal:
+        rule, cause = refusal.rule, refusal.message
+    raise RefusedError(rule, f"as the file gives it, {cause}; change it there, or send one with the file", field)

@@ -1,0 +1,1 @@
+"""Template tags that other apps use to show a workflow."""

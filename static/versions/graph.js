@@ -1,0 +1,99 @@
+// Draws <step-graph data-graph="…"> with dagre. The table beside it says the same without this file.
+"use strict";
+
+customElements.get("step-graph") || (() => {
+  const LINE = 17, PADDING = 10, LONGEST = 36, SMALLEST_SCALE = 0.7;
+  const ruler = document.createElement("canvas").getContext("2d");
+  let graphs = 0;
+
+  function svg(name, attributes, ...children) {
+    const element = document.createElementNS("http://www.w3.org/2000/svg", name);
+    for (const [key, value] of Object.entries(attributes)) element.setAttribute(key, value);
+    element.append(...children);
+    return element;
+  }
+
+  // Long names tend to differ at their end, so the middle gives way.
+  function shortened(text) {
+    const letters = [...text];
+    if (letters.length <= LONGEST) return text;
+    return [...letters.slice(0, LONGEST / 2), "…", ...letters.slice(1 - LONGEST / 2)].join("");
+  }
+
+  function measured(node, fonts) {
+    const title = node.title && node.title !== node.id ? [["title", node.title]] : [];
+    const lines = [["id", node.id], ...title, ...node.notes.map((note) => ["note", note])];
+    const widths = lines.map(([kind, text]) => {
+      ruler.font = fonts[kind];
+      return ruler.measureText(shortened(text)).width;
+    });
+    return { ...node, lines, width: Math.max(50, ...widths) + 2 * PADDING, height: lines.length * LINE + PADDING };
+  }
+
+  function laidOut({ nodes, edges }, rankdir, fonts) {
+    const graph = new dagre.graphlib.Graph().setGraph({ rankdir, nodesep: 22, ranksep: 38, marginx: 12, marginy: 12 });
+    nodes.forEach((node, index) => graph.setNode(`n${index}`, measured(node, fonts)));
+    ruler.font = fonts.title;
+    for (const edge of edges) {
+      const text = [{ added: "+", removed: "−" }[edge.change], edge.when].filter(Boolean).join(" ");
+      const size = text ? { width: ruler.measureText(text).width, height: 14, labelpos: "c" } : {};
+      graph.setEdge(`n${edge.source}`, `n${edge.target}`, { ...edge, text, ...size });
+    }
+    dagre.layout(graph);
+    return graph;
+  }
+
+  function drawNode(node) {
+    const { width, height, lines } = node;
+    const texts = lines.map(([kind, text], row) => svg("text", { class: kind, x: PADDING, y: (row + 1) * LINE }, shortened(text)));
+    return svg(
+      "g",
+      { class: `node ${node.tone}`, transform: `translate(${node.x - width / 2} ${node.y - height / 2})` },
+      svg("title", {}, lines.map(([, text]) => text).join("\n")),
+      svg("rect", { width, height, rx: 6 }),
+      ...texts,
+    );
+  }
+
+  function drawEdge({ points, change, text, x, y }, arrows) {
+    const [first, ...rest] = points;
+    const bends = rest.map((point, index) => {
+      const next = rest[index + 1];
+      if (!next) return `L${point.x} ${point.y}`;
+      return `Q${point.x} ${point.y} ${(point.x + next.x) / 2} ${(point.y + next.y) / 2}`;
+    });
+    const path = svg("path", { d: `M${first.x} ${first.y}${bends.join("")}`, "marker-end": `url(#${arrows}-${change})` });
+    return svg("g", { class: `edge ${change}` }, path, ...(text ? [svg("text", { x, y: y + 4 }, text)] : []));
+  }
+
+  function drawArrow(id, change) {
+    const shape = { viewBox: "0 0 10 10", refX: 9, refY: 5, markerWidth: 8, markerHeight: 8, orient: "auto" };
+    return svg("marker", { id, class: change, markerUnits: "userSpaceOnUse", ...shape }, svg("path", { d: "M0 0L10 5L0 10z" }));
+  }
+
+  customElements.define("step-graph", class extends HTMLElement {
+    connectedCallback() {
+      const style = getComputedStyle(this), data = JSON.parse(this.dataset.graph), room = this.clientWidth;
+      const text = `12px ${style.fontFamily}`;
+      const fonts = { id: `600 12px ${style.getPropertyValue("--mono")}`, title: text, note: `600 ${text}` };
+      // Across, if that fits the page; otherwise down, which a page has room for.
+      let graph = laidOut(data, "LR", fonts);
+      if (graph.graph().width * 0.85 > room || graph.graph().height > 600) {
+        const down = laidOut(data, "TB", fonts);
+        if (down.graph().width <= Math.max(room, graph.graph().width)) graph = down;
+      }
+      const { width, height } = graph.graph(), arrows = `arrow-${++graphs}`;
+      const scale = Math.max(SMALLEST_SCALE, Math.min(1, (room - 2) / width));
+      const size = { viewBox: `0 0 ${width} ${height}`, width: width * scale, height: height * scale };
+      this.replaceChildren(svg(
+        "svg",
+        { ...size, role: "img", "aria-label": "The workflow as a graph. The table of steps says the same." },
+        ...["same", "added", "removed"].map((change) => drawArrow(`${arrows}-${change}`, change)),
+        ...graph.edges().map((edge) => drawEdge(graph.edge(edge), arrows)),
+        ...graph.nodes().map((name) => drawNode(graph.node(name))),
+      ));
+      if (this.scrollWidth > this.clientWidth) this.tabIndex = 0;
+      this.scrollLeft = graph.node("n0").x * scale - room / 2;
+    }
+  });
+})();
