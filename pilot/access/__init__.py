@@ -1,0 +1,1 @@
+"""Users, roles, tokens, projects and the audit log."""

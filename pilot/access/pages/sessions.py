@@ -1,0 +1,57 @@
+"""The first admin, signing in and out, and one's own password."""
+
+from django.contrib import auth
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.urls import reverse
+from django.utils.http import url_has_allowed_host_and_scheme
+from django.views.decorators.http import require_http_methods, require_POST
+
+from pilot.access import first_admin
+from pilot.access.models import User
+from pilot.access.sign_in import check_credentials
+from pilot.access.users import change_own_password
+from pilot.web.pages import PageRequest, done, signed_in
+
+_form = require_http_methods(["GET", "HEAD", "POST"])
+
+
+@_form
+def setup(request: HttpRequest) -> HttpResponse:
+    code = request.GET.get("code", "")
+    first_admin.require_setup_code(code)
+    if request.method != "POST":
+        return render(request, "access/setup.html")
+    name, password = request.POST.get("username", "").strip(), request.POST.get("password", "")
+    auth.login(request, first_admin.create_first_admin(code, name, password))
+    return done(request, "/", "You are the first admin.")
+
+
+@_form
+def login(request: HttpRequest) -> HttpResponse:
+    if request.method != "POST":
+        return render(request, "access/login.html", {"has_admin": first_admin.has_admin()})
+    name, password = request.POST.get("username", "").strip(), request.POST.get("password", "")
+    user = check_credentials(name, password, request.META.get("REMOTE_ADDR", ""))
+    auth.login(request, user)
+    wanted = request.GET.get("next", "")
+    is_ours = wanted.isprintable() and url_has_allowed_host_and_scheme(wanted, allowed_hosts=None)
+    return done(request, wanted if is_ours else "/")
+
+
+@require_POST
+def logout(request: HttpRequest) -> HttpResponse:
+    auth.logout(request)
+    return done(request, reverse("login"))
+
+
+@_form
+@signed_in
+def account(request: PageRequest) -> HttpResponse:
+    user = request.user
+    assert isinstance(user, User)
+    if request.method != "POST":
+        return render(request, "access/account.html", {"user": user})
+    change_own_password(user, request.POST.get("old_password", ""), request.POST.get("password", ""))
+    auth.update_session_auth_hash(request, user)
+    return done(request, reverse("account"), "Your password is changed, and your other sign-ins have ended.")

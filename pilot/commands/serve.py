@@ -1,0 +1,64 @@
+"""`pilot serve`: the web server and one worker."""
+
+import argparse
+import os
+import socket
+import sys
+
+from pilot.core.errors import RefusedError
+
+_EVERY_ADDRESS = ("0.0.0.0", "::")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--host", default="127.0.0.1", help="the address to listen on (default: %(default)s)")
+    parser.add_argument("--port", type=int, default=8000, help="default: %(default)s")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    from pilot.config.boot import boot
+
+    address = free_address(arguments.host, arguments.port)
+    boot()
+    from pilot.access.first_admin import new_setup_code
+
+    if code := new_setup_code():
+        link = f"{site(arguments.host, arguments.port)}/setup/?code={code}"
+        print(f"Create the first admin with this one-time link:\n  {link}", flush=True)
+    return serve(arguments.host, address, arguments.port)
+
+
+def free_address(host: str, port: int) -> str:
+    """The host's numeric address. granian shares a busy port with another granian silently, so this checks first."""
+    if not 0 < port < 65536:
+        raise RefusedError("invalid_port", "must be from 1 to 65535", "--port")
+    try:
+        family, *_, address = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)[0]
+        socket.create_server(address, family=family).close()
+    except OSError as fault:
+        cause = os.strerror(fault.errno) if fault.errno and fault.errno > 0 else "unknown host"
+        message = f"cannot listen on port {port} ({cause}); stop what uses it, or choose another --port or --host"
+        raise RefusedError("cannot_listen", message) from None
+    return str(address[0])
+
+
+def site(host: str, port: int) -> str:
+    return f"http://{'127.0.0.1' if host in _EVERY_ADDRESS else _bracketed(host)}:{port}"
+
+
+def _bracketed(host: str) -> str:
+    return f"[{host}]" if ":" in host else host
+
+
+def serve(host: str, address: str, port: int) -> int:
+    from django.conf import settings
+    from django.db import connection
+
+    from pilot.config.supervisor import supervise
+
+    if host not in _EVERY_ADDRESS:
+        os.environ["PILOT_ALLOWED_HOSTS"] = ",".join([*settings.PILOT.allowed_hosts, _bracketed(host)])
+    connection.close()
+    print(f"pilot is at {site(host, port)} (Ctrl-C stops it)", file=sys.stderr, flush=True)
+    supervise({"web": ["-m", "pilot.config.webserver", address, str(port)], "worker": ["-m", "pilot", "worker"]})
+    return 0

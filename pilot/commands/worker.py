@@ -1,0 +1,20 @@
+"""`pilot worker`: jobs, deadlines and the durable engine, with no web server."""
+
+import argparse
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """It takes none."""
+
+
+def run(arguments: argparse.Namespace) -> int:
+    from pilot.config.boot import boot
+    from pilot.config.supervisor import stop_requested, stop_with_parent
+
+    stop = stop_requested()
+    stop_with_parent()
+    boot()
+    from pilot.jobs.worker import work
+
+    work(stop)
+    return 0

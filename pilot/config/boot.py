@@ -1,0 +1,52 @@
+"""Sets Django up and brings the database up to date, so that any command works on first use."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import django
+from django.conf import settings
+from django.core.management import call_command
+from django.db import connection
+from django.db.migrations.executor import MigrationExecutor
+
+from pilot.config import home
+from pilot.core.errors import RefusedError
+
+_MIGRATION_LOCK = int.from_bytes(b"pilot")
+
+
+def boot(*, migrate: bool = True) -> None:
+    if not settings.configured:
+        os.environ["DJANGO_SETTINGS_MODULE"] = "pilot.config.settings"  # not another project's, left in the shell
+        django.setup()
+    if migrate and _is_behind():
+        with _alone():
+            if connection.vendor == "sqlite":
+                with connection.cursor() as cursor:
+                    cursor.execute("PRAGMA journal_mode=WAL")
+            call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
+
+
+def _is_behind() -> bool:
+    loader = MigrationExecutor(connection).loader
+    applied, known = set(loader.applied_migrations), set(loader.disk_migrations)
+    if any(app in loader.migrated_apps for app, _ in applied - known):
+        raise RefusedError("newer_database", "the database was written by a newer pilot; upgrade this installation")
+    return bool(known - applied)
+
+
+@contextmanager
+def _alone() -> Iterator[None]:
+    """Several commands or servers may start on a new database at once."""
+    if connection.vendor == "sqlite":
+        with home.locked(settings.PILOT.home):
+            yield
+        return
+    with connection.cursor() as cursor:
+        cursor.execute("SET lock_timeout = 0")
+        cursor.execute("SELECT pg_advisory_lock(%s)", [_MIGRATION_LOCK])
+    try:
+        yield
+    finally:
+        connection.close()  # which releases the lock

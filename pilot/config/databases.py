@@ -1,0 +1,39 @@
+"""Django's database settings for each of the two back ends."""
+
+from typing import Any
+
+import dj_database_url
+
+from pilot.config.home import DATABASE_FILE
+from pilot.config.options import Options
+from pilot.core.errors import RefusedError
+
+
+def database_settings(options: Options) -> dict[str, Any]:
+    return _postgresql(options) if options.database_url else _sqlite(options)
+
+
+def _sqlite(options: Options) -> dict[str, Any]:
+    return {
+        "ENGINE": "django.db.backends.sqlite3",
+        "NAME": options.home / DATABASE_FILE,
+        "CONN_MAX_AGE": None,
+        "OPTIONS": {
+            # A deferred transaction that starts to write fails at once when another has written, whatever the timeout.
+            "transaction_mode": "IMMEDIATE",
+            "timeout": options.lock_timeout_seconds,
+            "init_command": "PRAGMA synchronous=FULL; PRAGMA cache_size=-8000; PRAGMA journal_size_limit=67108864",
+        },
+    }
+
+
+def _postgresql(options: Options) -> dict[str, Any]:
+    try:
+        database = dict(dj_database_url.parse(options.database_url, conn_max_age=600, conn_health_checks=True))
+    except ValueError:
+        message = "is not a valid URL; percent-encode any special characters in the password"
+        raise RefusedError("invalid_setting", message, "PILOT_DATABASE_URL") from None
+    given: Any = database.get("OPTIONS", {})
+    lock_timeout = f"-c lock_timeout={round(options.lock_timeout_seconds * 1000)}"
+    database["OPTIONS"] = {"connect_timeout": 5, **given, "options": f"{lock_timeout} {given.get('options', '')}"}
+    return database

@@ -1,0 +1,40 @@
+"""The web server's process: `python -m pilot.config.webserver HOST PORT`."""
+
+import sys
+
+from granian import Granian
+from granian.constants import HTTPModes, Interfaces
+from granian.log import LogLevels
+
+from pilot.config.options import Options, read_options
+from pilot.config.supervisor import stop_with_parent
+
+_THREADS = 8
+
+
+def main(host: str, port: int) -> None:
+    stop_with_parent()
+    Granian(
+        "pilot.config.wsgi:application",
+        address=host,
+        port=port,
+        interface=Interfaces.WSGI,
+        http=HTTPModes.http1,
+        websockets=False,
+        workers=read_options(Options).web_processes,
+        blocking_threads=_THREADS,
+        backpressure=512,
+        respawn_failed_workers=True,
+        workers_kill_timeout=4,
+        log_level=LogLevels.error,
+        log_dictconfig={
+            "formatters": {name: {"()": "pilot.config.logs.JsonFormatter"} for name in ("generic", "access")},
+            "handlers": {
+                name: {"class": "logging.StreamHandler", "formatter": "generic"} for name in ("console", "access")
+            },
+        },
+    ).serve()
+
+
+if __name__ == "__main__":
+    main(sys.argv[1], int(sys.argv[2]))

@@ -1,0 +1,73 @@
+"""How an automation is judged, and what its evidence must show. A project's `defaults` sit under its own values."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, Field
+
+from pilot.core.base import Record
+from pilot.core.errors import RefusedError
+from pilot.core.values import Count, Refs, SafeRef, mapping_of_at_most
+
+_YEAR_HOURS = 366 * 24
+_IN_FLIGHT = "queued scheduled pending claiming starting started running in_progress retry verifying"
+
+
+def _unambiguous(status_map: dict[str, str]) -> dict[str, str]:
+    if len({(old.lower(), new.lower()) for old, new in status_map.items()}) > len({old.lower() for old in status_map}):
+        raise RefusedError("ambiguous", "gives one status two translations; statuses ignore letter case")
+    return status_map
+
+
+class ComparisonSettings(Record):
+    status_map: Annotated[dict[SafeRef, SafeRef], mapping_of_at_most(100), AfterValidator(_unambiguous)] = {}
+    in_flight_statuses: Refs = tuple(_IN_FLIGHT.split())
+    success_statuses: Refs = ("completed", "succeeded", "success", "done", "ok")
+    grace_seconds: Annotated[Count, Field(le=_YEAR_HOURS * 3600)] = 900
+    shadow_source: Literal["posted", "durable"] = "posted"
+
+
+class Policy(Record):
+    """The thresholds of the readiness checks."""
+
+    window_days: Annotated[float, Field(strict=True, gt=0, le=3660)] = 14
+    max_mismatch_rate: Annotated[float, Field(strict=True, gt=0, lt=1)] = 0.01
+    min_clean_runs: Annotated[Count, Field(ge=1)] | None = None
+    min_coverage: Annotated[float, Field(strict=True, ge=0, le=1)] = 0.99
+    max_run_hours: Annotated[float, Field(strict=True, gt=0, le=_YEAR_HOURS)] = 24
+    min_failed_runs: Count = 1
+    min_soak_hours: Annotated[float, Field(strict=True, ge=0, le=10 * _YEAR_HOURS)] = 24
+    max_silence_hours: Annotated[float, Field(strict=True, gt=0, le=10 * _YEAR_HOURS)] = 48
+    max_slowdown: Annotated[float, Field(strict=True, gt=0, le=1_000_000)] | None = None
+
+
+class AutomationSettings(ComparisonSettings):
+    """Everything that an automation, or a project's `defaults`, can set."""
+
+    policy: Policy = Policy()
+
+
+def resolved(*layers: dict[str, Any]) -> AutomationSettings:
+    """Each layer holds only what was set there. Later ones win, and `policy` merges key by key."""
+    values = {key: value for layer in layers for key, value in layer.items()}
+    policy = {key: value for layer in layers for key, value in layer.get("policy", {}).items()}
+    return AutomationSettings.model_validate({**values, "policy": policy})
+
+
+def patched(layer: dict[str, Any], patch: Any) -> dict[str, Any]:
+    """`layer` with a checked `patch` merged in. Null removes a key, which is then inherited again."""
+    checked = AutomationSettings.model_validate(_without_nulls(patch)).model_dump(mode="json", exclude_unset=True)
+    policy = {} if patch.get("policy", {}) is None else layer.get("policy", {})
+    policy = _without(policy, patch.get("policy") or {}) | checked.pop("policy", {})
+    return _without(layer, {**patch, "policy": None}) | checked | ({"policy": policy} if policy else {})
+
+
+def _without(values: dict[str, Any], keys: dict[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in values.items() if key not in keys}
+
+
+def _without_nulls(patch: Any, model: type[Record] = AutomationSettings) -> Any:
+    if not isinstance(patch, dict):
+        return patch
+    # A null under an unknown key stays, so that the key is refused.
+    kept = {key: value for key, value in patch.items() if value is not None or key not in model.model_fields}
+    return {**kept, "policy": _without_nulls(kept["policy"], Policy)} if "policy" in kept else kept

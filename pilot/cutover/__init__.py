@@ -1,0 +1,1 @@
+"""Readiness, decisions and the webhook."""

@@ -1,0 +1,72 @@
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404
+from pydantic import RootModel
+from rest_framework.request import Request
+
+from pilot.access.actor import Actor
+from pilot.core.intake import DurableIntakeRequest, DurableIntakeResult
+from pilot.core.roles import Capability
+from pilot.core.values import OptionalRef
+from pilot.core.vocabulary import IntakeKind
+from pilot.intake.models import Intake
+from pilot.intake.selectors import intakes
+from pilot.intake.services import submit_intake
+from pilot.storage.keyset import Listing
+from pilot.web.api import Answer, ApiView, Stamp, answer, operation, page_of
+from pilot.web.paging import PageQuery
+
+
+class IntakeQuery(PageQuery):
+    project_id: OptionalRef = ""
+    input_ref: OptionalRef = ""
+    kind: IntakeKind | None = None
+
+    def listing(self, actor: Actor) -> Listing[Intake]:
+        return Listing([self.narrow(intakes(actor), project_id="project__ref", input_ref="input_ref", kind="kind")])
+
+
+class NewIntake(RootModel[DurableIntakeRequest | DurableIntakeResult]):
+    """A ticket key or an objective, or a result that the caller has normalized."""
+
+
+class IntakeRow(Answer):
+    id: int
+    project_id: str
+    kind: IntakeKind
+    input_ref: str
+    safe_summary: str
+    context_refs: list[str]
+    created_at: Stamp
+
+
+def _row(intake: Intake) -> IntakeRow:
+    return IntakeRow(
+        id=intake.pk,
+        project_id=intake.project.ref,
+        kind=IntakeKind(intake.kind),
+        input_ref=intake.input_ref,
+        safe_summary=intake.safe_summary,
+        context_refs=intake.context_refs,
+        created_at=intake.created_ns,
+    )
+
+
+class Intakes(ApiView):
+    @operation(Capability.READ, query=IntakeQuery, answers=page_of(IntakeRow))
+    def get(self, request: Request) -> HttpResponse:
+        """List intakes, newest first."""
+        query = self.query(IntakeQuery)
+        return self.page(query.listing(self.actor), query, _row)
+
+    @operation(Capability.REPORT, body=NewIntake, answers={200: IntakeRow, 201: IntakeRow})
+    def post(self, request: Request) -> HttpResponse:
+        """Turn a Jira key or an objective into an input ref. The objective is never kept. 200 means it was known."""
+        intake, is_new = submit_intake(self.actor, self.json_body())
+        return answer(_row(intake), 201 if is_new else 200)
+
+
+class OneIntake(ApiView):
+    @operation(Capability.READ, answers=IntakeRow)
+    def get(self, request: Request, pk: int) -> HttpResponse:
+        """One intake."""
+        return answer(_row(get_object_or_404(intakes(self.actor), pk=pk)))

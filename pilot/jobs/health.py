@@ -1,0 +1,34 @@
+"""Whether background work is being done."""
+
+import time
+from dataclasses import dataclass
+
+from pilot.core.times import SECOND
+from pilot.jobs.registry import HANDLERS
+from pilot.storage import bulk
+
+HEARTBEAT_SECONDS = 2
+DEAD_AFTER = 12 * SECOND
+_LAGGING_AFTER_SECONDS = 60
+
+
+@dataclass(frozen=True)
+class WorkHealth:
+    live_workers: int
+    lag_seconds: float
+
+    @property
+    def is_lagging(self) -> bool:
+        return self.lag_seconds > _LAGGING_AFTER_SECONDS
+
+
+def work_health() -> WorkHealth:
+    """`lag_seconds` is how long the oldest due job has waited. Every page asks, so this is one query."""
+    now = time.time_ns()
+    [(workers, oldest_due)] = bulk.select(
+        "SELECT (SELECT COUNT(*) FROM jobs_worker WHERE seen_ns > %s AND NOT stopped),"
+        " (SELECT due_ns FROM jobs_job WHERE name || '' IN ({}) ORDER BY due_ns LIMIT 1)",
+        now - DEAD_AFTER,
+        list(HANDLERS),
+    )
+    return WorkHealth(workers, max(now - (oldest_due or now), 0) / SECOND)

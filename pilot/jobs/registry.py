@@ -1,0 +1,40 @@
+"""What a worker runs. Each app registers its own in its `handlers` module."""
+
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from typing import Any
+
+Payload = dict[str, Any]
+Handler = Callable[[Payload], Payload | None]
+Task = Callable[[], bool | None]
+Service = Callable[[str], AbstractContextManager[Any]]
+
+HANDLERS: dict[str, Handler] = {}
+TASKS: list[tuple[Task, float]] = []
+SERVICES: list[Service] = []
+
+
+def handles(name: str) -> Callable[[Handler], Handler]:
+    """A handler does one short, repeatable step. It returns the payload to go on with, or None when it is done."""
+
+    def register(handler: Handler) -> Handler:
+        HANDLERS[name] = handler
+        return handler
+
+    return register
+
+
+def every(seconds: float) -> Callable[[Task], Task]:
+    """Every worker runs the task in a thread of its own. A task that returns True has more to do at once."""
+
+    def register(task: Task) -> Task:
+        TASKS.append((task, seconds))
+        return task
+
+    return register
+
+
+def while_working(service: Service) -> Service:
+    """A context manager that is open for the life of each worker. It is given the worker's name."""
+    SERVICES.append(service)
+    return service

@@ -1,0 +1,1 @@
+"""Automations and their runs: ingest, judging, counts, rules, divergences and step credit."""

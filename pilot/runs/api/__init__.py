@@ -1,0 +1,1 @@
+"""The API of reports, runs, automations, projects, rules and divergences."""

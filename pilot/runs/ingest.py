@@ -1,0 +1,126 @@
+"""The way in for every report: validate outside the lock, then store in short transactions."""
+
+import time
+from collections import Counter
+from collections.abc import Callable, Sequence
+from functools import cache
+from typing import Any, Literal
+
+from pilot.access.actor import Actor
+from pilot.access.models import Project
+from pilot.core.base import Record
+from pilot.core.errors import RefusedError
+from pilot.core.leaks import find_leak
+from pilot.core.records import RunnerShadowEvent, validate_failure_category
+from pilot.core.reports import IngestAnswer, Observation, RecordError, ShadowComparison
+from pilot.core.roles import Capability
+from pilot.core.times import DAY
+from pilot.core.vocabulary import KNOWN_FAILURE_CATEGORIES, Origin
+from pilot.runs import storing
+from pilot.runs.ledger import BATCH
+from pilot.runs.models import ReportCount
+from pilot.runs.storing import Sealed, seal
+from pilot.storage import bulk
+from pilot.storage.transactions import write_transaction
+
+ReportKind = Literal["events", "observations", "comparisons"]
+
+_KINDS: dict[ReportKind, tuple[type[Record], Callable[[Sequence[Any]], int]]] = {
+    "events": (RunnerShadowEvent, storing.store_events),
+    "observations": (Observation, storing.store_observations),
+    "comparisons": (ShadowComparison, storing.store_comparisons),
+}
+_COUNT_KEY = ("day", "sender", "token_prefix", "project_ref", "kind", "outcome")
+
+
+def ingest(actor: Actor, kind: ReportKind, records: Sequence[Any], *, side: str = "") -> IngestAnswer:
+    """`records` are parsed JSON; a RefusedError among them is reported at its index. `side` is for those with none."""
+    actor.require(Capability.REPORT)
+    model, store = _KINDS[kind]
+    now = time.time_ns()
+    categories_of = cache(_failure_categories)
+    accepted = duplicates = 0
+    errors: list[RecordError] = []
+
+    for start in range(0, len(records), BATCH):
+        batch: list[Sealed[Any]] = []
+        refusals: Counter[tuple[str, str]] = Counter()
+        for index, raw in enumerate(records[start : start + BATCH], start):
+            try:
+                sealed = seal(_validated(model, raw, side), now)
+                _admit(sealed, actor, now, categories_of)
+                batch.append(sealed)
+            except RefusedError as refusal:
+                errors.append(RecordError(index=index, field=refusal.field, rule=refusal.rule, message=refusal.message))
+                named = _project_named_by(raw)
+                is_known = bool(named) and actor.sees(named) and categories_of(named) is not None
+                refusals[named if is_known else "", refusal.rule] += 1
+        with write_transaction():
+            new = store(batch) if batch else 0
+            outcomes = {("", ReportCount.ACCEPTED): new, ("", ReportCount.DUPLICATE): len(batch) - new, **refusals}
+            sender = (now // DAY, actor.name, actor.token_prefix)
+            rows = [(*sender, project, kind, outcome, n) for (project, outcome), n in outcomes.items() if n]
+            bulk.add_counts(ReportCount, _COUNT_KEY, sorted(rows))
+        accepted += new
+        duplicates += len(batch) - new
+    return IngestAnswer(accepted=accepted, duplicates=duplicates, errors=tuple(errors))
+
+
+def _validated(model: type[Record], raw: Any, side: str) -> Record:
+    if isinstance(raw, RefusedError):
+        raise raw
+    if side and isinstance(raw, dict):
+        if raw.get("side") not in (None, "", side):
+            raise RefusedError("side_conflict", "is not the side that the request is for", "side")
+        raw = {**raw, "side": side}
+    return model.model_validate(raw)
+
+
+def _admit(sealed: Sealed[Any], actor: Actor, now: int, categories_of: Callable[[str], list[str] | None]) -> None:
+    """The checks that need the server: its clock, the sender's projects, and the project's failure categories."""
+    record = sealed.record
+    project = sealed.key[0] if sealed.key else record.project_id
+    if not actor.sees(project):
+        raise RefusedError("project_not_allowed", "is not one of this token's projects", "run.project_id")
+    if sealed.observed_ns > now + DAY:
+        raise RefusedError("in_the_future", "is more than a day ahead; check the sender's clock", "observed_at")
+    if isinstance(record, Observation) and '"failure_category"' in sealed.document_json:
+        for place, result in enumerate((record, *record.steps), -1):
+            if result.failure_category not in KNOWN_FAILURE_CATEGORIES:
+                field = f"steps.{place}.failure_category" if place >= 0 else "failure_category"
+                validate_failure_category(result.failure_category, categories_of(project) or (), field)
+
+
+def _failure_categories(project_ref: str) -> list[str] | None:
+    """None for a project that does not exist."""
+    return Project.objects.filter(ref=project_ref).values_list("failure_categories", flat=True).first()
+
+
+def _project_named_by(raw: Any) -> str:
+    """Empty unless it could be a project's ref: a refused value must not reach even a query."""
+    if not isinstance(raw, dict):
+        return ""
+    run = raw.get("run")
+    named = (run.get("project_id") if isinstance(run, dict) else None) or raw.get("project_id")
+    is_a_ref = isinstance(named, str) and len(named) <= 200 and named.isprintable() and not find_leak(named)
+    return str(named) if is_a_ref else ""
+
+
+def store_observations(observations: Sequence[Observation], *, origin: Origin, revision: int = 0) -> int:
+    """For the durable engine. A posted report beats these; among these, the higher revision wins."""
+    salt = f"{origin}:{revision}".encode()
+    sealed = [seal(observation.revalidated(), time.time_ns(), salt) for observation in observations]
+    return _in_batches(sealed, lambda batch: storing.store_observations(batch, origin, revision))
+
+
+def store_comparisons(comparisons: Sequence[ShadowComparison]) -> int:
+    sealed = [seal(comparison.revalidated(), time.time_ns()) for comparison in comparisons]
+    return _in_batches(sealed, storing.store_comparisons)
+
+
+def _in_batches(sealed: list[Sealed[Any]], store: Callable[[Sequence[Any]], int]) -> int:
+    new = 0
+    for start in range(0, len(sealed), BATCH):
+        with write_transaction():
+            new += store(sealed[start : start + BATCH])
+    return new

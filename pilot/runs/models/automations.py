@@ -1,0 +1,103 @@
+"""An automation, and what belongs to it as a whole."""
+
+import time
+from functools import cached_property
+
+from django.db import models
+
+from pilot.access.models import Project
+from pilot.core.rules import ComparisonRule
+from pilot.core.settings import AutomationSettings, resolved
+from pilot.storage.fields import RefField
+
+
+class Automation(models.Model):
+    """Whatever judges its runs, or changes how they are judged, first locks this row."""
+
+    class Stage(models.TextChoices):
+        SHADOW = "shadow"
+        CUT_OVER = "cut_over"
+        ROLLED_BACK = "rolled_back"
+
+    project = models.ForeignKey(Project, models.PROTECT, related_name="automations", db_index=False)
+    ref = RefField()
+    overrides = models.JSONField(default=dict)  # only the settings and policy that were set here
+    is_sandbox = models.BooleanField(default=False)
+    stage = models.TextField(default=Stage.SHADOW)
+    cutover_periods = models.JSONField(default=list)  # [start_ns, end_ns or null], oldest first
+    evidence_restarted_ns = models.BigIntegerField(default=0)
+
+    # Each change of settings, rules or versions begins a generation. History is then judged again, newest first.
+    generation = models.IntegerField(default=0)
+    judged_generation = models.IntegerField(default=0)
+    rejudge_position = models.JSONField(null=True)
+    rejudge_done = models.BigIntegerField(default=0)
+    rejudge_total = models.BigIntegerField(default=0)
+    rejudge_derives = models.BooleanField(default=False)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["project", "ref"], name="automation_by_ref")]
+
+    @cached_property
+    def settings(self) -> AutomationSettings:
+        return resolved(self.project.defaults, self.overrides)
+
+    @property
+    def is_rejudging(self) -> bool:
+        return self.judged_generation != self.generation
+
+
+class ReportedVersion(models.Model):
+    """A workflow and label that one side has reported, whether or not that version is recorded yet."""
+
+    automation = models.ForeignKey(Automation, models.PROTECT, related_name="reported_versions", db_index=False)
+    side = models.TextField()
+    workflow = RefField()
+    label = RefField()  # may be empty
+    pruned_first_ns = models.BigIntegerField(null=True)  # the time of its first run, once that run is pruned
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["automation", "workflow", "label", "side"], name="reported_version_once")
+        ]
+
+
+class Rule(models.Model):
+    project = models.ForeignKey(Project, models.PROTECT, related_name="rules")
+    automation = models.ForeignKey(Automation, models.PROTECT, null=True, related_name="rules")  # null: all of them
+    definition = models.JSONField()  # a ComparisonRule
+    reason = models.TextField()
+    author = models.TextField()
+    created_ns = models.BigIntegerField(default=time.time_ns)
+
+    @cached_property
+    def rule(self) -> ComparisonRule:
+        return ComparisonRule.model_validate(self.definition)
+
+
+class Divergence(models.Model):
+    """Mismatches with one cause. One whose `count` has fallen to 0 is kept for its history, and not listed."""
+
+    class State(models.TextChoices):
+        OPEN = "open"
+        ACCEPTED = "accepted"
+        FIXED = "fixed"
+
+    OVERFLOW = -1  # the signature that causes share once an automation has too many
+    LIMIT = 1000
+
+    automation = models.ForeignKey(Automation, models.PROTECT, related_name="divergences", db_index=False)
+    signature = models.BigIntegerField()
+    cause = models.JSONField()  # [{"field", "key"}], with "current" and "shadow" for a status or category
+    count = models.BigIntegerField(default=0)
+    state = models.TextField(default=State.OPEN)
+    opened_ns = models.BigIntegerField(default=time.time_ns)  # when pilot first saw it, or saw it again
+    recurrences = models.IntegerField(default=0)
+
+    reason = models.TextField(default="")
+    decided_by = models.TextField(default="")
+    decided_ns = models.BigIntegerField(null=True)  # a run after this time reopens it
+    accepted_through_ns = models.BigIntegerField(null=True)  # runs up to this time are excused, also once reopened
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["automation", "signature"], name="divergence_by_signature")]

@@ -1,0 +1,127 @@
+"""A run and its reports. Times are nanoseconds since 1970. Only the ledger writes these tables."""
+
+import json
+from functools import cached_property
+from typing import Any
+
+from django.db import models
+from django.db.models import Q
+
+from pilot.access.models import Project
+from pilot.core.compare import Report
+from pilot.core.differences import Difference
+from pilot.runs.models.automations import Automation, Divergence, ReportedVersion
+from pilot.storage.fields import RefField
+
+
+def _by_time(field: str, condition: Q | None = None) -> models.Index:
+    return models.Index(fields=[field, "time_ns"], name=f"run_by_{field}", condition=condition)
+
+
+class Run(models.Model):
+    automation = models.ForeignKey(Automation, models.PROTECT, related_name="runs", db_index=False)
+    ref = RefField()
+    verdict = models.TextField()
+    time_ns = models.BigIntegerField()  # its later side's; before any observation, its latest event's
+    first_ns = models.BigIntegerField(null=True)  # the earliest of all its reports
+    deadline_ns = models.BigIntegerField(null=True)  # when the clock alone will change it
+    generation = models.IntegerField()
+
+    current_ns = models.BigIntegerField(null=True)
+    current_digest = models.BigIntegerField(null=True)
+    current_status = models.TextField()
+    current_duration_ms = models.FloatField(null=True)
+    current_version = models.ForeignKey(ReportedVersion, models.PROTECT, null=True, related_name="+", db_index=False)
+    shadow_ns = models.BigIntegerField(null=True)
+    shadow_digest = models.BigIntegerField(null=True)
+    shadow_status = models.TextField()
+    shadow_duration_ms = models.FloatField(null=True)
+    shadow_version = models.ForeignKey(ReportedVersion, models.PROTECT, null=True, related_name="+", db_index=False)
+    shadow_origin = models.TextField()
+    input_ref = RefField(null=True)
+
+    differences_json = models.TextField()  # a list of Difference rows, or empty
+    divergence = models.ForeignKey(Divergence, models.PROTECT, null=True, related_name="runs", db_index=False)
+    status_only = models.BooleanField()
+    current_failed = models.BooleanField()  # final, and not a success
+
+    last_event_ns = models.BigIntegerField(null=True)
+    open_claim_ns = models.BigIntegerField(null=True)  # the earliest claim that has no report
+    anomaly_kinds = models.TextField()  # separated by spaces
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["ref", "automation"], name="run_by_ref")]
+        indexes = [
+            models.Index(fields=["time_ns"], name="run_by_time"),
+            models.Index(fields=["automation", "verdict", "time_ns"], name="run_by_automation_verdict"),
+            models.Index(fields=["deadline_ns"], name="run_by_deadline", condition=Q(deadline_ns__isnull=False)),
+            _by_time("automation"),
+            _by_time("verdict"),
+            _by_time("current_version", Q(current_version__isnull=False)),
+            _by_time("shadow_version", Q(shadow_version__isnull=False)),
+            _by_time("divergence", Q(divergence__isnull=False)),
+            _by_time("input_ref", Q(input_ref__isnull=False)),
+        ]
+
+    @cached_property
+    def differences(self) -> list[Difference]:
+        return decode_differences(self.differences_json)
+
+
+def decode_differences(text: str) -> list[Difference]:
+    return [Difference(*row) for row in json.loads(text)] if text else []
+
+
+class _Report(models.Model):
+    digest = models.BigIntegerField()  # of the record as it was sent, before defaults
+    observed_ns = models.BigIntegerField()
+    document_json = models.TextField()  # text, because jsonb would respell its numbers
+
+    class Meta:
+        abstract = True
+
+    @cached_property
+    def document(self) -> dict[str, Any]:
+        """The record as it was sent, with defaults left out."""
+        document: dict[str, Any] = json.loads(self.document_json)
+        return document
+
+
+class StoredObservation(_Report):
+    run = models.ForeignKey(Run, models.CASCADE, related_name="observations", db_index=False)
+    side = models.TextField()
+    origin = models.TextField()
+    revision = models.BigIntegerField()
+
+    class Meta:
+        db_table = "runs_observation"
+        constraints = [models.UniqueConstraint(fields=["run", "digest"], name="observation_once")]
+
+    @property
+    def report(self) -> Report:
+        return Report(self.document, self.observed_ns, self.digest, self.origin, self.revision)
+
+
+class StoredEvent(_Report):
+    project = models.ForeignKey(Project, models.PROTECT, related_name="+", db_index=False)
+    run = models.ForeignKey(Run, models.CASCADE, null=True, related_name="events", db_index=False)
+    boundary = models.TextField()
+    attempt_count = models.IntegerField()
+    claim_id = models.TextField()
+
+    class Meta:
+        db_table = "runs_event"
+        constraints = [
+            models.UniqueConstraint(fields=["run", "digest"], name="event_once"),
+            models.UniqueConstraint(fields=["project", "digest"], condition=Q(run=None), name="project_event_once"),
+        ]
+
+
+class StoredComparison(_Report):
+    """Fields from a ShadowComparisonWriter. `observed_ns` is the time of receipt."""
+
+    run = models.ForeignKey(Run, models.CASCADE, related_name="comparisons", db_index=False)
+
+    class Meta:
+        db_table = "runs_comparison"
+        constraints = [models.UniqueConstraint(fields=["run", "digest"], name="comparison_once")]

@@ -1,0 +1,1 @@
+"""The pages of runs, automations, projects, rules and divergences."""

@@ -1,0 +1,24 @@
+from django.urls import path
+
+from pilot.runs.api import automations, reports, runs
+from pilot.runs.pages import run_list
+
+urlpatterns = [
+    path("", run_list.run_list, name="overview"),
+    path("runs/", run_list.run_list, name="runs"),
+    path("runs/<int:pk>/", run_list.run_list, name="run"),
+    path("automations/<int:pk>/", run_list.run_list, name="automation"),
+    path("automations/<int:pk>/settings/", run_list.run_list, name="automation-settings"),
+    path("projects/<int:pk>/", run_list.run_list, name="project"),
+]
+api_patterns = [
+    path("events/", reports.Events.as_view()),
+    path("observations/", reports.Observations.as_view()),
+    path("shadow-comparisons/", reports.ShadowComparisons.as_view()),
+    path("runs/", runs.Runs.as_view()),
+    path("runs/<int:pk>/", runs.OneRun.as_view()),
+    path("projects/", automations.Projects.as_view()),
+    path("projects/<int:pk>/", automations.OneProject.as_view()),
+    path("automations/", automations.Automations.as_view()),
+    path("automations/<int:pk>/", automations.OneAutomation.as_view()),
+]

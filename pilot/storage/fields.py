@@ -1,0 +1,18 @@
+"""Column types that behave alike on SQLite and PostgreSQL."""
+
+from typing import TYPE_CHECKING
+
+from django.db import models
+from django.db.backends.base.base import BaseDatabaseWrapper
+
+if TYPE_CHECKING:
+    _TextField = models.TextField[str, str]
+else:
+    _TextField = models.TextField
+
+
+class RefField(_TextField):
+    """Text that compares by its bytes, so that a prefix is an index range whatever the database's locale."""
+
+    def db_type(self, connection: BaseDatabaseWrapper) -> str:
+        return 'text COLLATE "C"' if connection.vendor == "postgresql" else "text"

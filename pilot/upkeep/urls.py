@@ -1,0 +1,5 @@
+from django.urls import path
+
+from pilot.upkeep import pages
+
+urlpatterns = [path("healthz", pages.healthz)]

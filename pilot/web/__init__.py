@@ -1,0 +1,1 @@
+"""What all pages and API views share: permissions, errors, paging, template tags and charts."""

@@ -1,0 +1,74 @@
+"""What every page view uses: the guard, and the answer to a form that worked."""
+
+from collections.abc import Callable
+from functools import wraps
+from typing import Any
+
+from django.contrib import messages
+from django.contrib.auth.views import redirect_to_login
+from django.http import HttpRequest, HttpResponse, HttpResponseBase, HttpResponseNotAllowed, HttpResponseRedirect
+from django.utils.cache import patch_vary_headers
+from django_htmx.http import HttpResponseClientRedirect
+from django_htmx.middleware import HtmxDetails
+
+from pilot.access.actor import Actor
+from pilot.access.models import User
+from pilot.core.leaks import find_leak
+from pilot.core.roles import Capability
+
+View = Callable[..., HttpResponseBase]
+
+
+class PageRequest(HttpRequest):
+    actor: Actor
+    htmx: HtmxDetails
+
+
+def page(get: Capability | None = None, *, post: Capability | None = None) -> Callable[[View], View]:
+    """Opens a view to signed-in users who have the capability that each method needs."""
+    needs = {method: needed for method, needed in {"GET": get, "HEAD": get, "POST": post}.items() if needed}
+
+    def decorate(view: View) -> View:
+        @signed_in
+        @wraps(view)
+        def guarded(request: PageRequest, **kwargs: Any) -> HttpResponseBase:
+            if request.method not in needs:
+                return HttpResponseNotAllowed(needs)
+            request.actor.require(needs[request.method])
+            return view(request, **kwargs)
+
+        guarded.needs = needs  # type: ignore[attr-defined]
+        return guarded
+
+    return decorate
+
+
+def signed_in(view: View) -> View:
+    @wraps(view)
+    def guarded(request: PageRequest, **kwargs: Any) -> HttpResponseBase:
+        if not isinstance(request.user, User):
+            return _to_sign_in(request)
+        request.actor = Actor.of(request.user)
+        response = view(request, **kwargs)
+        # Not no-store: the Back button must bring back what was typed in a form.
+        response.headers.setdefault("Cache-Control", "private, no-cache")
+        patch_vary_headers(response, ["HX-Request"])
+        return response
+
+    return guarded
+
+
+def _to_sign_in(request: PageRequest) -> HttpResponse:
+    if request.htmx:
+        return HttpResponse(status=401)  # the page's script says that the sign-in has expired
+    is_safe = not any(find_leak(text) for name, values in request.GET.lists() for text in (name, *values))
+    return redirect_to_login(request.get_full_path() if is_safe else request.path)
+
+
+def done(request: HttpRequest, url: str, message: str = "") -> HttpResponse:
+    """After a form has worked: go to `url`, and show `message` there."""
+    if message:
+        messages.success(request, message)
+    if request.headers.get("HX-Request"):
+        return HttpResponseClientRedirect(url)
+    return HttpResponseRedirect(url, status=303)

@@ -1,0 +1,1 @@
+"""Template tags. `forms` and `values` are built in; `charts` is loaded by name."""

@@ -1,0 +1,38 @@
+"""Forms that never send typed text back: a refusal changes the error box alone."""
+
+from typing import Any
+
+from django import template
+from django.template import Context
+from django.template.loader import render_to_string
+from django.urls import NoReverseMatch, reverse
+from django.utils.html import format_html
+from django.utils.safestring import SafeString
+
+register = template.Library()
+
+
+@register.simple_block_tag(takes_context=True)
+def form(context: Context, content: str, route: str = "", *arguments: Any, upload: bool = False, css: str = "") -> str:
+    """`{% form "url-name" pk %}…{% endform %}`. With no route, it posts to the page's own address."""
+    return render_to_string(
+        "web/form.html",
+        {
+            "action": reverse(route, args=arguments) if route else "",
+            "content": content,
+            "upload": upload,
+            "css": css,
+            "csrf_token": context.get("csrf_token"),
+        },
+    )
+
+
+@register.simple_tag(takes_context=True)
+def nav_link(context: Context, route: str, label: str) -> SafeString:
+    try:
+        address = reverse(route)
+    except NoReverseMatch:
+        return SafeString()
+    here = context["request"].path
+    is_current = here == address or (address != "/" and here.startswith(address))
+    return format_html('<a href="{}"{}>{}</a>', address, SafeString(' aria-current="page"' * is_current), label)
