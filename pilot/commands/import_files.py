@@ -31,7 +31,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     parser.epilog = "Exits 0 if every record was stored, 1 if some were rejected, and 2 if a file was unreadable."
     add("files", nargs="+", metavar="FILE", help="a file, or - for standard input")
-    add("--side", choices=[side.value for side in Side], default="", help="for records that name no side")
+    add("--side", choices=[side.value for side in Side], default="", help="leave out only if each record names its own")
     add("--project", default="", help="for records that name no project")
     add("--automation", default="", help="for records that name no automation")
     add("--format", choices=reports.FORMATS, default="", help="default: told by the content")
@@ -48,8 +48,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    names = "side project automation format map set run_id timezone date_order decimal_mark encoding"
-    options = reports.ImportOptions.parse(**{name: getattr(arguments, name) for name in names.split()})
+    options = reports.ImportOptions.parse(**{name: getattr(arguments, name) for name in reports.OPTION_NAMES})
     store = _store(arguments)
     # A million bad rows must not fill the memory. A rejection holds no value of its row, so a file may keep it.
     with tempfile.SpooledTemporaryFile(2**20, "w+", encoding="utf-8") as errors:
@@ -161,9 +160,10 @@ def _store(arguments: argparse.Namespace) -> reports.Store:
     from pilot.config.boot import boot
 
     boot()
-    from pilot.transfer.services import local_store
+    from pilot.access.actor import LOCAL
+    from pilot.runs.ingest import ingest
 
-    return local_store()
+    return partial(ingest, LOCAL, "observations")
 
 
 def _post(server: Server, records: list[dict[str, Any]]) -> IngestAnswer:

@@ -9,12 +9,17 @@ from zoneinfo import ZoneInfo, available_timezones
 
 from pilot.core.errors import RefusedError
 from pilot.core.values import checked_ref
+from pilot.core.vocabulary import Side
 from pilot.formats.reports.keys import SCALAR_KEYS, key_for
 from pilot.formats.reports.run_ids import RunIdTemplate
 
 FORMATS = ("csv", "json", "jsonl", "temporal")
 DATE_ORDERS = ("dmy", "mdy", "ymd")
 DECIMAL_MARKS = ("point", "comma")
+OPTION_NAMES = (
+    *("side", "project", "automation", "format", "map", "set", "run_id"),
+    *("timezone", "date_order", "decimal_mark", "encoding"),
+)
 
 _KEYS = f"KEY is fields.NAME or one of {', '.join(SCALAR_KEYS)}"
 
@@ -50,7 +55,7 @@ class ImportOptions:
     ) -> Self:
         """Each argument is named after its flag, which is also the `field` of a refusal."""
         named = {
-            "side": side,
+            "side": _choice(side, tuple(Side), "--side"),
             "project_id": _ref(project, "--project"),
             "automation_id": _ref(automation, "--automation"),
         }
@@ -58,12 +63,18 @@ class ImportOptions:
             defaults=dict(_default(pair) for pair in set) | {key: value for key, value in named.items() if value},
             renames=dict(_rename(pair) for pair in map),
             run_id=RunIdTemplate(run_id.strip()) if run_id.strip() else None,
-            format=format,
+            format=_choice(format, FORMATS, "--format"),
             zone=_zone(timezone.strip()),
-            date_order=date_order,
-            decimal_mark=decimal_mark,
+            date_order=_choice(date_order, DATE_ORDERS, "--date-order"),
+            decimal_mark=_choice(decimal_mark, DECIMAL_MARKS, "--decimal-mark"),
             encoding=_encoding(encoding.strip()),
         )
+
+
+def _choice(text: str, choices: tuple[str, ...], flag: str) -> str:
+    if text and text not in choices:
+        raise RefusedError("invalid_option", f"must be one of {', '.join(choices)}", flag)
+    return text
 
 
 def _ref(text: str, flag: str) -> str:

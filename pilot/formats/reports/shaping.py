@@ -49,7 +49,11 @@ class Shaper:
             key: value for key, column in layout.sources.items() if (value := cells.get(column)) not in ("", None)
         }
         for key, default in self._options.defaults.items():
-            if values.setdefault(key, default) != default and (key != "side" or fold(str(values[key])) != default):
+            own = str(values.setdefault(key, default))
+            if key == "side" and own.lower() != default.lower():
+                advice = "is not the side given by --side; leave that out for a file that holds both sides"
+                raise RefusedError("side_conflict", advice, key)
+            if key != "side" and own != default:
                 self.overruled[key] += 1
         if self._is_temporal and "workflow" in values:
             values.setdefault("automation_id", values["workflow"])

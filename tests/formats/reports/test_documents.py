@@ -12,7 +12,7 @@ from tests.formats.reports.reading import read
 RECORDS = [
     {
         "run": {"project_id": "depot", "automation_id": "stock", "run_id": name},
-        "side": "shadow",
+        "side": "current",
         "status": "done",
         "observed_at": "2026-03-14T09:30:00.000000001Z",
         "evidence_refs": ["tests:1"],

@@ -116,12 +116,17 @@ def test_map_renames_a_column_and_takes_the_place_of_one_with_the_keys_name():
     assert "not stored: Status." in result.notes
 
 
-def test_a_row_keeps_its_own_side_and_project_and_the_output_says_so():
-    result = read("run_id,status,side,project_id\n1,done,Shadow,depot\n2,done,,\n3,done,CURRENT,shop\n")
-    assert result.column("side") == ["shadow", "current", "current"]
+def test_a_row_keeps_its_own_project_and_the_output_says_so():
+    result = read("run_id,status,project_id\n1,done,depot\n2,done,\n3,done,shop\n")
     assert [record["run"]["project_id"] for record in result.records] == ["depot", "shop", "shop"]
-    assert "1 row named a different side" in result.notes
+    assert "1 row named a different project_id" in result.notes
     assert "3 rows had no observed_at" in result.notes
+
+
+def test_a_file_may_hold_both_sides_but_may_not_contradict_the_flag():
+    text = "run_id,status,side\n1,done,Shadow\n1,done,CURRENT\n"
+    assert read(text, side="").column("side") == ["shadow", "current"]
+    assert read(text, side="current").faults == [(2, "side", "side_conflict")]
 
 
 def test_fields_stay_text_so_that_ids_and_versions_survive():
