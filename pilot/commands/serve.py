@@ -1,9 +1,11 @@
 """`pilot serve`: the web server and one worker."""
 
 import argparse
+import errno
 import os
 import socket
 import sys
+from ipaddress import ip_address
 
 from pilot.core.errors import RefusedError
 
@@ -21,9 +23,13 @@ def run(arguments: argparse.Namespace) -> int:
     address = free_address(arguments.host, arguments.port)
     boot()
     from pilot.access.first_admin import new_setup_code
+    from pilot.upkeep.checks import advice, check_settings
 
+    check_settings()
+    for line in advice(is_exposed=not ip_address(address).is_loopback):
+        print(f"pilot: {line}", file=sys.stderr)
     if code := new_setup_code():
-        link = f"{site(arguments.host, arguments.port)}/setup/?code={code}"
+        link = f"{_public_site(arguments.host, arguments.port)}/setup/?code={code}"
         print(f"Create the first admin with this one-time link:\n  {link}", flush=True)
     return serve(arguments.host, address, arguments.port)
 
@@ -35,15 +41,26 @@ def free_address(host: str, port: int) -> str:
     try:
         family, *_, address = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)[0]
         socket.create_server(address, family=family).close()
-    except OSError as fault:
-        cause = os.strerror(fault.errno) if fault.errno and fault.errno > 0 else "unknown host"
-        message = f"cannot listen on port {port} ({cause}); stop what uses it, or choose another --port or --host"
+    except (OSError, UnicodeError) as fault:
+        causes = {
+            errno.EADDRINUSE: f"port {port} is in use; stop what uses it, or choose another --port",
+            errno.EACCES: f"this user may not listen on port {port}; choose a --port from 1024 up",
+        }
+        message = causes.get(getattr(fault, "errno", 0), "--host is not an address of this machine; try 127.0.0.1")
         raise RefusedError("cannot_listen", message) from None
     return str(address[0])
 
 
 def site(host: str, port: int) -> str:
     return f"http://{'127.0.0.1' if host in _EVERY_ADDRESS else _bracketed(host)}:{port}"
+
+
+def _public_site(host: str, port: int) -> str:
+    """Behind a TLS proxy, the server's own address only redirects."""
+    from django.conf import settings
+
+    names = [name for name in settings.PILOT.allowed_hosts if not name.startswith(("*", "."))]
+    return f"https://{names[0]}" if names and settings.PILOT.behind_tls_proxy else site(host, port)
 
 
 def _bracketed(host: str) -> str:
@@ -59,6 +76,6 @@ def serve(host: str, address: str, port: int) -> int:
     if host not in _EVERY_ADDRESS:
         os.environ["PILOT_ALLOWED_HOSTS"] = ",".join([*settings.PILOT.allowed_hosts, _bracketed(host)])
     connection.close()
-    print(f"pilot is at {site(host, port)} (Ctrl-C stops it)", file=sys.stderr, flush=True)
+    print(f"pilot is at {_public_site(host, port)} (Ctrl-C stops it)", file=sys.stderr, flush=True)
     supervise({"web": ["-m", "pilot.config.webserver", address, str(port)], "worker": ["-m", "pilot", "worker"]})
     return 0

@@ -15,6 +15,8 @@ def run(arguments: argparse.Namespace) -> int:
     stop_with_parent()
     boot()
     from pilot.jobs.worker import work
+    from pilot.upkeep.checks import check_settings
 
+    check_settings()
     work(stop)
     return 0

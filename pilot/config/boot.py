@@ -11,6 +11,7 @@ from django.db import connection
 from django.db.migrations.executor import MigrationExecutor
 
 from pilot.config import home
+from pilot.config.logs import capture_stray_output
 from pilot.core.errors import RefusedError
 
 _MIGRATION_LOCK = int.from_bytes(b"pilot")
@@ -20,6 +21,7 @@ def boot(*, migrate: bool = True) -> None:
     if not settings.configured:
         os.environ["DJANGO_SETTINGS_MODULE"] = "pilot.config.settings"  # not another project's, left in the shell
         django.setup()
+        capture_stray_output()
     if migrate and _is_behind():
         with _alone():
             if connection.vendor == "sqlite":

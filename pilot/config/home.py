@@ -10,6 +10,7 @@ from pathlib import Path
 from pilot.core.errors import RefusedError
 
 DATABASE_FILE = "pilot.sqlite3"
+ENGINE_FILE = "engine.sqlite3"
 SECRET_KEY_FILE = "secret-key"
 
 

@@ -1,10 +1,12 @@
 """The PILOT_* environment variables."""
 
+import re
+from ipaddress import IPv4Network, IPv6Network, ip_network
 from pathlib import Path
 from typing import Annotated, Literal, TypeVar
 
 from platformdirs import user_data_path
-from pydantic import BeforeValidator, Field, ValidationError, field_validator
+from pydantic import BeforeValidator, Field, ValidationError, ValidationInfo, field_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from pilot.core.errors import Problem, RefusedError
@@ -14,7 +16,19 @@ def _split(value: object) -> object:
     return value.replace(",", " ").split() if isinstance(value, str) else value
 
 
+def _networks(value: str | list[str]) -> list[IPv4Network | IPv6Network]:
+    try:
+        networks = [ip_network(text) for text in (value.replace(",", " ").split() if isinstance(value, str) else value)]
+    except ValueError:
+        raise ValueError("must be addresses or networks, such as 127.0.0.1,10.0.4.0/24; not host names") from None
+    if any(network.prefixlen == 0 for network in networks):
+        raise ValueError("would trust every address; list only those that your proxy connects from")
+    return networks
+
+
 CommaList = Annotated[list[str], NoDecode, BeforeValidator(_split)]
+MAX_RETENTION_DAYS = 36_500
+_HOST = re.compile(r"\*|[a-z0-9_.-]+|\[[a-f0-9:.]+\]", re.IGNORECASE)
 
 
 class EnvironmentOptions(BaseSettings):
@@ -32,6 +46,11 @@ class Options(EnvironmentOptions):
     secret_key: str = Field(default="", repr=False)
     allowed_hosts: CommaList = []
     behind_tls_proxy: bool = False
+    trusted_proxies: Annotated[list[IPv4Network | IPv6Network], NoDecode, BeforeValidator(_networks)] = []
+    proxy_user_header: str = ""
+    proxy_new_user_role: Literal["viewer", "operator", "approver"] | None = None
+    proxy_email_domain: str = ""
+    retention_days: float | None = Field(default=None, gt=0, le=MAX_RETENTION_DAYS)
     self_approval: bool = False
     durable_enabled: bool = True
     lock_timeout_seconds: float = Field(default=15, gt=0, le=600)
@@ -51,6 +70,22 @@ class Options(EnvironmentOptions):
             raise ValueError("must begin with postgresql://; leave it unset for SQLite")
         return url
 
+    @field_validator("allowed_hosts")
+    @classmethod
+    def _bare_hosts(cls, hosts: list[str]) -> list[str]:
+        if not all(map(_HOST.fullmatch, hosts)):
+            raise ValueError("must be host names with no scheme or port, such as pilot.example.com or .example.com")
+        return hosts
+
+    @field_validator("proxy_user_header")
+    @classmethod
+    def _from_a_known_proxy(cls, header: str, info: ValidationInfo) -> str:
+        if not re.fullmatch(r"[A-Za-z0-9-]*", header):
+            raise ValueError("must be a header's name as the proxy sends it, such as PilotUser")
+        if header and info.data.get("trusted_proxies") == []:
+            raise ValueError("needs PILOT_TRUSTED_PROXIES, or anyone could send that header")
+        return header
+
 
 def read_options(group: type[Group]) -> Group:
     """Raises RefusedError with the variable's name and the fix, never its value."""
@@ -63,8 +98,15 @@ def read_options(group: type[Group]) -> Group:
             Problem(
                 f"PILOT_{str(detail['loc'][0]).upper()}" if detail["loc"] else None,
                 "invalid_setting",
-                detail["msg"].removeprefix("Value error, ").replace("Input should", "must"),
+                _advice(detail["type"], detail["msg"]),
             )
             for detail in details
         ]
     )
+
+
+def _advice(kind: str, message: str) -> str:
+    plain = {"bool_parsing": "true or false", "int_parsing": "a whole number", "float_parsing": "a number"}
+    if kind in plain:
+        return f"must be {plain[kind]}"
+    return message.removeprefix("Value error, ").replace("Input should", "must")

@@ -13,7 +13,8 @@ logger = logging.getLogger(__name__)
 
 _PARENT_VARIABLE = "PILOT_SUPERVISOR_PID"
 _STOP_SECONDS = 7
-_RESTART_PAUSE_SECONDS = 2
+_STEADY_SECONDS = 30
+_LONGEST_PAUSE_SECONDS = 8
 
 
 def stop_requested() -> threading.Event:
@@ -27,36 +28,63 @@ def stop_requested() -> threading.Event:
 
 def stop_with_parent() -> None:
     """In a supervised process: asks it to stop if the supervisor goes away without a chance to say so."""
-    if not (parent := os.environ.pop(_PARENT_VARIABLE, None)):
-        return
+    if parent := os.environ.pop(_PARENT_VARIABLE, None):
+        stop_with(int(parent))
 
+
+def stop_with(parent: int | None) -> None:
     def watch() -> None:
-        while os.getppid() == int(parent):
-            time.sleep(0.5)
+        while os.getppid() == parent:
+            time.sleep(0.25)
         os.kill(os.getpid(), signal.SIGTERM)
+        time.sleep(_STOP_SECONDS)
+        os.kill(os.getpid(), signal.SIGKILL)  # nobody else is left to end a process that hangs as it stops
 
     threading.Thread(target=watch, name="parent-watch", daemon=True).start()
+
+
+class _Child:
+    """A child that keeps dying, as a worker does while the database is away, is restarted after longer pauses."""
+
+    def __init__(self, name: str, arguments: Sequence[str]) -> None:
+        self._name = name
+        # -P: a folder named `pilot` in the working directory must not stand in for the installed package.
+        self._command = [sys.executable, "-P", *arguments]
+        self._pause = 0.0
+        self._start()
+
+    def _start(self) -> None:
+        environment = {**os.environ, _PARENT_VARIABLE: str(os.getpid())}
+        self.process = subprocess.Popen(self._command, env=environment, stdin=subprocess.DEVNULL)
+        self._started = time.monotonic()
+        self._restart_at: float | None = None
+
+    def keep_running(self) -> None:
+        if self.process.poll() is None:
+            return
+        now = time.monotonic()
+        if self._restart_at is None:
+            was_steady = now - self._started > _STEADY_SECONDS
+            self._pause = 0 if was_steady else min(2 * self._pause or 0.5, _LONGEST_PAUSE_SECONDS)
+            self._restart_at = now + self._pause
+            facts = {"child": self._name, "exit": self.process.returncode, "pause_seconds": self._pause}
+            logger.error("restarting a child", extra={"facts": facts})
+        elif now >= self._restart_at:
+            self._start()
 
 
 def supervise(children: Mapping[str, Sequence[str]]) -> None:
     """`children` maps a name to arguments for Python. They stay in this process's group."""
     stop = stop_requested()
-    environment = {**os.environ, _PARENT_VARIABLE: str(os.getpid())}
-
-    def start(name: str) -> tuple[subprocess.Popen[bytes], float]:
-        # -P: a folder named `pilot` in the working directory must not stand in for the installed package.
-        command = [sys.executable, "-P", *children[name]]
-        return subprocess.Popen(command, env=environment, stdin=subprocess.DEVNULL), time.monotonic()
-
-    running = {name: start(name) for name in children}
+    running: list[_Child] = []
     try:
+        for name, arguments in children.items():
+            running.append(_Child(name, arguments))
         while not stop.wait(0.2):
-            for name, (process, started) in running.items():
-                if process.poll() is not None and time.monotonic() - started > _RESTART_PAUSE_SECONDS:
-                    logger.error("restarting a child", extra={"facts": {"child": name, "exit": process.returncode}})
-                    running[name] = start(name)
+            for child in running:
+                child.keep_running()
     finally:
-        _end([process for process, _ in running.values()])
+        _end([child.process for child in running])
 
 
 def _end(processes: list[subprocess.Popen[bytes]]) -> None:

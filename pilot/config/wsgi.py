@@ -1,10 +1,15 @@
 """The WSGI application. `pilot serve` runs it under granian, after it has migrated."""
 
+import multiprocessing
 import sys
 
 from django.core.handlers.wsgi import WSGIHandler
 
 from pilot.config.boot import boot
+from pilot.config.supervisor import stop_with
+
+if granian := multiprocessing.parent_process():
+    stop_with(granian.pid)  # or a web process would outlive a killed granian, and keep the port
 
 # A page gives up the interpreter at each query. By default, it then waits 5 ms behind an ingest each time.
 sys.setswitchinterval(0.0005)

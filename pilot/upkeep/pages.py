@@ -1,9 +1,30 @@
-from django.db import connection
+"""What monitors read."""
+
+from dataclasses import asdict
+from typing import Literal
+
 from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.views.decorators.cache import never_cache
+from django.views.decorators.csrf import csrf_exempt
+from django.views.decorators.http import require_safe
 
-from pilot.jobs.health import work_health
+from pilot.core.base import Record
+from pilot.upkeep.health import health
+from pilot.web.errors import RETRY_AFTER_SECONDS
+from pilot.web.inputs import read_record
 
 
+class HealthQuery(Record):
+    require: Literal["database", "worker"] = "database"
+
+
+@csrf_exempt
+@require_safe
+@never_cache
 def healthz(request: HttpRequest) -> HttpResponse:
-    connection.ensure_connection()
-    return JsonResponse({"database": "ok", "worker": "ok" if work_health().live_workers else "down"})
+    """Reports are taken and judged with no worker, so a missing one fails only the monitor that asks about it."""
+    required = read_record(HealthQuery, request.GET).require
+    found = health()
+    if found.database == "ok" and (required == "database" or found.worker == "ok"):
+        return JsonResponse(asdict(found))
+    return JsonResponse(asdict(found), status=503, headers={"Retry-After": str(RETRY_AFTER_SECONDS)})

@@ -1,14 +1,16 @@
-"""The access log, and the one place where refusals and database faults become answers."""
+"""The access log, what trusted proxies say, and the one place where refusals and database faults become answers."""
 
 import logging
 import time
 from collections.abc import Callable
 
 from django.conf import settings
-from django.core.exceptions import RequestDataTooBig
+from django.core.exceptions import MiddlewareNotUsed, RequestDataTooBig
 from django.db import InterfaceError, InternalError, OperationalError, connection
 from django.http import HttpRequest, HttpResponse
+from django.utils.functional import SimpleLazyObject
 
+from pilot.access import proxy
 from pilot.core.errors import Problem, RefusedError
 from pilot.web.errors import refuse, status_of, unavailable
 
@@ -39,6 +41,25 @@ def log_requests(respond: Responder) -> Responder:
     return middleware
 
 
+def believe_proxies(respond: Responder) -> Responder:
+    """Takes the client's address, and the user's name, from the headers of a proxy in PILOT_TRUSTED_PROXIES."""
+    if not settings.PILOT.trusted_proxies:
+        raise MiddlewareNotUsed
+
+    def middleware(request: HttpRequest) -> HttpResponse:
+        peer = request.META.get("REMOTE_ADDR", "")
+        if proxy.is_trusted(peer):
+            request.META["REMOTE_ADDR"] = proxy.client_address(peer, request.META.get("HTTP_X_FORWARDED_FOR", ""))
+            header = settings.PILOT.proxy_user_header
+            if header and (name := request.headers.get(header, "").strip()):
+                # No session is made, so access ends when the proxy's does. Lazy, because the API takes tokens alone.
+                request.user = SimpleLazyObject(lambda: proxy.user_named(name))  # type: ignore[assignment]
+                request.is_signed_in_by_proxy = True  # type: ignore[attr-defined]
+        return respond(request)
+
+    return middleware
+
+
 class RefusalMiddleware:
     def __init__(self, respond: Responder) -> None:
         self._respond = respond
@@ -55,7 +76,7 @@ class RefusalMiddleware:
         if isinstance(fault, RequestDataTooBig):
             return refuse(request, 413, [_TOO_LARGE])
         if isinstance(fault, OperationalError | InterfaceError | InternalError):
-            logger.warning("the database is unavailable", extra={"facts": {"exception": type(fault).__name__}})
+            logger.warning("the database is unavailable", exc_info=fault)
             if not connection.in_atomic_block:
                 connection.close()  # the next request connects afresh
             return unavailable(request)
