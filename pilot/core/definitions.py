@@ -52,7 +52,8 @@ class Rename(Record):
 
     @classmethod
     def of(cls, old: str, new: str) -> Self:
-        return cls.model_validate({"from": old, "to": new})
+        """For ids that are checked already."""
+        return cls.model_construct(old=old, new=new)
 
 
 class WorkflowDef(Record):

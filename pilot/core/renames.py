@@ -57,6 +57,7 @@ def _find_mistake(
     old, new = quoted(rename.old), quoted(rename.new)
     if rename.old not in before:
         rule, cause = "unknown_rename", f"the parent has no step {old}"
+        cause += "; only the version that changes an id can declare that" if rename.new in before else ""
     elif rename.new not in after:
         rule, cause = "unknown_rename", f"this version has no step {new}"
     elif rename.old in after:

@@ -54,11 +54,11 @@ def diff_step_ids(parent: WorkflowDef, child: WorkflowDef, renamed: Mapping[str,
         old_of = {new: old for old, new in pairs.items()}
         return tuple(Rename.of(old_of[step_id], step_id) for step_id in after if step_id in old_of)
 
-    return StepIdReport(
-        added=[step_id for step_id in after if step_id not in before],
-        removed=[step_id for step_id in before if step_id not in after],
-        retained=[step_id for step_id in after if step_id in before],
-        changed=[step_id for step_id in after if step_id in before and before[step_id] != after[step_id]],
+    return StepIdReport.model_construct(
+        added=tuple(step_id for step_id in after if step_id not in before),
+        removed=tuple(step_id for step_id in before if step_id not in after),
+        retained=tuple(step_id for step_id in after if step_id in before),
+        changed=tuple(step_id for step_id in after if step_id in before and before[step_id] != after[step_id]),
         renamed=listed(renamed),
         rename_hints=listed(guesses),
     )

@@ -7,8 +7,8 @@ from typing import NamedTuple
 from pilot.core.alignment import StepRow, count_edges, diff_edges
 from pilot.core.definitions import WorkflowDef
 
-MAX_NODES = 150
-MAX_EDGES = 400
+MAX_NODES = 100
+MAX_EDGES = 200
 
 # A change is told by its mark and its word, and only then by colour.
 CHANGES = {"added": ("+", "good"), "removed": ("−", "bad"), "changed": ("~", "warn"), "renamed": ("→", "info")}
@@ -37,6 +37,6 @@ def graph_json(
     """None if there is nothing to draw, or too much for a drawing to help."""
     if not 0 < len(rows) <= MAX_NODES or max(count_edges(parent), count_edges(child)) > MAX_EDGES:
         return None
-    nodes = [{"id": row.step.id, "title": row.step.title, **look(row)._asdict()} for row in rows]
+    nodes = [{"id": row.step.id, "title": row.step.title, "change": row.change, **look(row)._asdict()} for row in rows]
     edges = [edge._replace(change=edge.change if parent else "same") for edge in diff_edges(parent, child, rows)]
     return json.dumps({"nodes": nodes, "edges": [edge._asdict() for edge in edges]})

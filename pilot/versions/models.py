@@ -1,3 +1,4 @@
+import json
 import time
 from enum import StrEnum
 from functools import cached_property
@@ -7,6 +8,7 @@ from django.db import models
 from pilot.access.models import Project
 from pilot.core.definitions import WorkflowDef
 from pilot.storage.fields import RefField
+from pilot.versions.stored import stored_definition
 
 
 class VersionState(StrEnum):
@@ -64,7 +66,7 @@ class Version(models.Model):
 
     @cached_property
     def definition(self) -> WorkflowDef:
-        return WorkflowDef.model_validate_json(self.definition_json)
+        return stored_definition(json.loads(self.definition_json))
 
     @property
     def proposers(self) -> tuple[str, str]:

@@ -10,6 +10,7 @@ from pilot.core.definitions import WorkflowDef
 from pilot.core.lineage import Generation, Thread, compose_renames, follow_steps
 from pilot.core.stability import StepIdReport, diff_step_ids
 from pilot.versions.models import TOOK_EFFECT, Version, VersionState, Workflow
+from pilot.versions.stored import stored_report
 
 
 def all_versions() -> QuerySet[Version]:
@@ -87,7 +88,7 @@ def renames_between(start: Version, end: Version) -> dict[str, str]:
 
 def report_between(start: Version | None, end: Version) -> StepIdReport:
     if end.parent_id == (start.pk if start else None):
-        return StepIdReport.model_validate(end.report)
+        return stored_report(end.report)
     if start is None:
         return diff_step_ids(WorkflowDef(), end.definition, {})
     return diff_step_ids(start.definition, end.definition, renames_between(start, end))

@@ -65,7 +65,7 @@ def decline_version(actor: Actor, version: Version, decision: VersionDecision) -
 
 
 def _lock(workflow: Workflow) -> None:
-    Workflow.objects.select_for_update().get(pk=workflow.pk)
+    Workflow.objects.select_for_update(no_key=True).get(pk=workflow.pk)
 
 
 def _record(actor: Actor, workflow: Workflow, plan: Plan) -> Version:
@@ -79,7 +79,7 @@ def _record(actor: Actor, workflow: Workflow, plan: Plan) -> Version:
         rewrite=file.definition.rewrite,
         format=file.definition.format,
         digest=file.digest,
-        definition_json=file.definition.model_dump_json(exclude_defaults=True),
+        definition_json=file.definition.model_dump_json(),
         report=report.model_dump(mode="json"),
         step_ids=file.definition.step_ids,
         renamed=plan.renamed,

@@ -2,7 +2,7 @@
 "use strict";
 
 customElements.get("step-graph") || (() => {
-  const LINE = 17, PADDING = 10, LONGEST = 36, SMALLEST_SCALE = 0.7;
+  const LINE = 17, PADDING = 10, LONGEST = 36, SMALLEST_SCALE = 0.7, MOST_ACROSS = 50;
   const ruler = document.createElement("canvas").getContext("2d");
   let graphs = 0;
 
@@ -31,16 +31,29 @@ customElements.get("step-graph") || (() => {
   }
 
   function laidOut({ nodes, edges }, rankdir, fonts) {
-    const graph = new dagre.graphlib.Graph().setGraph({ rankdir, nodesep: 22, ranksep: 38, marginx: 12, marginy: 12 });
+    const graph = new dagre.graphlib.Graph().setGraph({ rankdir, nodesep: 22, ranksep: rankdir === "LR" ? 64 : 40, marginx: 12, marginy: 12 });
     nodes.forEach((node, index) => graph.setNode(`n${index}`, measured(node, fonts)));
     ruler.font = fonts.title;
     for (const edge of edges) {
-      const text = [{ added: "+", removed: "−" }[edge.change], edge.when].filter(Boolean).join(" ");
+      // A transition that comes or goes with one of its steps needs no mark of its own.
+      const isImplied = [edge.source, edge.target].some((index) => nodes[index].change === edge.change);
+      const text = [!isImplied && { added: "+", removed: "−" }[edge.change], edge.when].filter(Boolean).join(" ");
       const size = text ? { width: ruler.measureText(text).width, height: 14, labelpos: "c" } : {};
       graph.setEdge(`n${edge.source}`, `n${edge.target}`, { ...edge, text, ...size });
     }
     dagre.layout(graph);
+    for (const ends of graph.edges()) attachToSides(graph, ends, rankdir === "LR" ? ["x", "width"] : ["y", "height"]);
     return graph;
+  }
+
+  // dagre aims at a box's centre, which can take a line through that box's neighbours.
+  function attachToSides(graph, ends, [axis, size]) {
+    const source = graph.node(ends.v), target = graph.node(ends.w), { points, text } = graph.edge(ends);
+    if (target[axis] <= source[axis]) return;
+    points[0] = { x: source.x, y: source.y, [axis]: source[axis] + source[size] / 2 };
+    points[points.length - 1] = { x: target.x, y: target.y, [axis]: target[axis] - target[size] / 2 };
+    // Between neighbouring ranks, the middle point only holds room for a label.
+    if (points.length === 3 && !text) points[1] = { x: target.x, y: target.y, [axis]: points[1][axis] };
   }
 
   function drawNode(node) {
@@ -55,12 +68,18 @@ customElements.get("step-graph") || (() => {
     );
   }
 
+  // Where the rounding of a corner begins, on the way to its neighbour.
+  function between(corner, { x, y }) {
+    const share = Math.min(0.5, 24 / Math.hypot(x - corner.x, y - corner.y));
+    return `${corner.x + (x - corner.x) * share} ${corner.y + (y - corner.y) * share}`;
+  }
+
   function drawEdge({ points, change, text, x, y }, arrows) {
     const [first, ...rest] = points;
     const bends = rest.map((point, index) => {
       const next = rest[index + 1];
       if (!next) return `L${point.x} ${point.y}`;
-      return `Q${point.x} ${point.y} ${(point.x + next.x) / 2} ${(point.y + next.y) / 2}`;
+      return `L${between(point, points[index])}Q${point.x} ${point.y} ${between(point, next)}`;
     });
     const path = svg("path", { d: `M${first.x} ${first.y}${bends.join("")}`, "marker-end": `url(#${arrows}-${change})` });
     return svg("g", { class: `edge ${change}` }, path, ...(text ? [svg("text", { x, y: y + 4 }, text)] : []));
@@ -77,8 +96,9 @@ customElements.get("step-graph") || (() => {
       const text = `12px ${style.fontFamily}`;
       const fonts = { id: `600 12px ${style.getPropertyValue("--mono")}`, title: text, note: `600 ${text}` };
       // Across, if that fits the page; otherwise down, which a page has room for.
-      let graph = laidOut(data, "LR", fonts);
-      if (graph.graph().width * 0.85 > room || graph.graph().height > 600) {
+      const isSmall = data.nodes.length <= MOST_ACROSS;
+      let graph = laidOut(data, isSmall ? "LR" : "TB", fonts);
+      if (isSmall && (graph.graph().width * 0.85 > room || graph.graph().height > 600)) {
         const down = laidOut(data, "TB", fonts);
         if (down.graph().width <= Math.max(room, graph.graph().width)) graph = down;
       }

@@ -12,7 +12,7 @@ from pilot.formats.definitions import read_definition
 
 PAIRS = Path(__file__).parents[1] / "fixtures/definitions/pairs"
 FIVE = ("take-order", "stock.reserve", "charge card", "20", "3")
-quick = settings(derandomize=True, max_examples=60, deadline=None, database=None)
+quick = settings(derandomize=True, max_examples=60)
 
 
 def check_pair(name):

@@ -162,3 +162,12 @@ def test_a_step_that_only_one_side_reported_is_never_drawn_as_the_same(api):
     recorded(api, chain("a"))
     api.send(both(shadow={"steps": []}, steps=[step("a")]))
     assert graph(drawn_run()) == {"a": ("idle", ["current: ok", "shadow: no result"])}
+
+
+def test_a_hint_gives_the_line_to_add_only_while_it_can_still_be_added(api, signed_in):
+    recorded(api, chain("k", "a"))
+    in_effect, waiting = recorded(api, chain("k", "b")), recorded(api, chain("x", rewrite=True))
+    for version, can_declare in ((in_effect, False), (waiting, True)):
+        page = text_of(signed_in(), "version", version["id"])
+        assert ("renamed_from" in page, "renamed_from" in version["advice"][0]) == (can_declare, can_declare)
+        assert "under a new id" in page

@@ -138,3 +138,14 @@ def test_another_projects_versions_are_out_of_reach(api):
     assert [row["project_id"] for row in api.get("workflows/", token=outsider)["results"]] == ["other"]
     assert submit(api, chain("z"), token=outsider).status_code == 403
     assert submit(api, chain("a", "b"), role="viewer").status_code == 403
+
+
+def test_a_stored_id_that_a_stricter_screen_would_refuse_stays_readable(api, signed_in):
+    version = recorded(api, chain("a", "old-id"))
+    stored = Version.objects.get()
+    stored.definition_json = stored.definition_json.replace("old-id", "/var/old")
+    stored.report["added"] = stored.step_ids = ["a", "/var/old"]
+    stored.save()
+    assert api.get(f"versions/{version['id']}/diff/")["added"] == ["a", "/var/old"]
+    assert "/var/old" in signed_in().get(f"/workflows/versions/{version['id']}/").text
+    assert recorded(api, chain("a"))["report"]["removed"] == ["/var/old"]

@@ -114,10 +114,10 @@ class Draft:
             if sources and targets
         ]
         definition = WorkflowDef(
-            steps=in_transition_order(self._steps, transitions, self.starts),
-            transitions=transitions,
+            steps=tuple(in_transition_order(self._steps, transitions, self.starts)),
+            transitions=tuple(transitions),
             rewrite=self.rewrite,
-            renames=self._renames,
+            renames=tuple(self._renames),
             format=file_format,
             syntax=syntax,
         )

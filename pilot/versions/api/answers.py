@@ -2,14 +2,14 @@
 
 from typing import Any, Self
 
-from pilot.core.advice import explain_hint
+from pilot.core.advice import explain_hint, explain_missed_hint
 from pilot.core.definitions import Transition
 from pilot.core.errors import Problem
 from pilot.core.stability import StepIdReport
-from pilot.core.times import format_time, from_ns
-from pilot.versions.models import Version, VersionState
+from pilot.versions.models import TOOK_EFFECT, Version, VersionState
 from pilot.versions.services import RejectedError
-from pilot.web.api import Answer
+from pilot.versions.stored import stored_report
+from pilot.web.api import Answer, Stamp, Stored
 
 
 class VersionRow(Answer):
@@ -21,11 +21,11 @@ class VersionRow(Answer):
     state: VersionState
     rewrite: bool
     format: str
-    report: StepIdReport
-    created_at: str
+    report: Stored[StepIdReport]
+    created_at: Stamp
     submitted_by: str
     author: str
-    decided_at: str | None
+    decided_at: Stamp | None
     decided_by: str
     reason: str
     self_approved: bool
@@ -42,10 +42,10 @@ class VersionRow(Answer):
             rewrite=version.rewrite,
             format=version.format,
             report=version.report,
-            created_at=format_time(from_ns(version.created_ns)),
+            created_at=version.created_ns,
             submitted_by=version.submitted_by,
             author=version.author,
-            decided_at=format_time(from_ns(version.decided_ns)) if version.decided_ns else None,
+            decided_at=version.decided_ns,
             decided_by=version.decided_by,
             reason=version.reason,
             self_approved=version.self_approved,
@@ -77,10 +77,11 @@ class Rejection(Answer):
 
 
 def version_detail(version: Version) -> VersionDetail:
-    definition = version.definition
+    definition, hints = version.definition, stored_report(version.report).rename_hints
+    has_taken_effect = version.state in TOOK_EFFECT
     return VersionDetail.of(
         version,
         steps=[StepRow(id=step.id, title=step.title) for step in definition.steps],
         transitions=definition.transitions,
-        advice=[explain_hint(hint, definition) for hint in StepIdReport.model_validate(version.report).rename_hints],
+        advice=[explain_missed_hint(hint) if has_taken_effect else explain_hint(hint, definition) for hint in hints],
     )

@@ -1,3 +1,5 @@
+from typing import Any
+
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404
 from pydantic import Field
@@ -41,13 +43,13 @@ class VersionList(ApiView):
     def get(self, request: Request) -> HttpResponse:
         """Versions, newest first."""
         query = self.query(VersionQuery)
-        filters = {
-            "workflow__project__ref": query.project_id,
-            "workflow__ref": query.workflow,
-            "label": query.workflow_version,
-            "state": query.state,
-        }
-        found = selectors.visible_versions(self.actor).filter(**{key: value for key, value in filters.items() if value})
+        found = query.narrow(
+            selectors.visible_versions(self.actor),
+            project_id="workflow__project__ref",
+            workflow="workflow__ref",
+            workflow_version="label",
+            state="state",
+        )
         return self.page(Listing([found]), query, VersionRow.of)
 
     @operation(
@@ -79,7 +81,8 @@ class VersionDiffView(ApiView):
         report = selectors.report_between(other, version)
         rows = diff_rows(other.definition if other else None, version.definition, report)
         keys = {row.after.id: row.keys for row in rows if row.after and row.keys}
-        return answer(VersionDiff(**dict(report), report=report, against=other and other.pk, changed_keys=keys))
+        more: dict[str, Any] = {"report": report, "against": other and other.pk, "changed_keys": keys}
+        return answer(VersionDiff.model_construct(**dict(report) | more))
 
 
 class VersionApproval(ApiView):

@@ -1,5 +1,6 @@
 """Step credit as a table: steps down, versions across."""
 
+from collections import Counter
 from dataclasses import dataclass
 from typing import Annotated
 from urllib.parse import urlencode
@@ -48,11 +49,18 @@ def credit(request: PageRequest, pk: int) -> HttpResponse:
     labels = {version.pk: version.label for version in found.versions}
     runs = reverse("runs", query={"project_id": workflow.project.ref, "workflow": workflow.ref, "side": query.side})
     has_unlabelled = any(step.unlabelled.runs for step in found.steps)
+    users = Counter(step_id for step in found.steps for step_id in {step_id for _, step_id in step.cells})
+    users.update(stray.step_id for stray in found.strays)
 
     def cells(step: StepCredit) -> list[Cell]:
         row = [_cell(step, version, labels.get(version.parent_id or 0), runs) for version in columns]
-        # No filter picks out the runs without a label, and none follows a rename.
-        return [*row, *([Cell(step.unlabelled, _link(runs, step.thread.step_id))] if has_unlabelled else [])]
+        # No filter follows a rename, or picks out the runs without a label. A link must not list other runs.
+        is_exact = not found.unrecorded and users[step.thread.step_id] == 1
+        is_exact = is_exact and all(step_id == step.thread.step_id for _, step_id in step.cells)
+        link = _link(runs, step.thread.step_id) if is_exact else ""
+        if has_unlabelled:
+            row.append(Cell(step.unlabelled, link if step.unlabelled.runs == step.total.runs else ""))
+        return [*row, Cell(step.total, link)]
 
     context = {
         "workflow": workflow,

@@ -4,7 +4,7 @@ from typing import Any
 
 from django.core.paginator import Paginator
 
-from pilot.core.advice import explain_hint
+from pilot.core.advice import explain_hint, explain_missed_hint
 from pilot.core.alignment import diff_rows
 from pilot.core.definitions import WorkflowDef
 from pilot.core.stability import StepIdReport
@@ -15,7 +15,13 @@ _HINTS_SHOWN = 20
 
 
 def diff_context(
-    parent: WorkflowDef | None, child: WorkflowDef, report: StepIdReport, page: int = 1, only_changes: bool = False
+    parent: WorkflowDef | None,
+    child: WorkflowDef,
+    report: StepIdReport,
+    *,
+    is_final: bool = False,
+    page: int = 1,
+    only_changes: bool = False,
 ) -> dict[str, Any]:
     rows = diff_rows(parent, child, report)
     listed = [row for row in rows if row.change != "same" or row.is_rewired] if only_changes else rows
@@ -28,6 +34,9 @@ def diff_context(
         "step_count": len(rows),
         "step_page": shown,
         "step_rows": [(row, *CHANGES.get(row.change, ("", "idle"))) for row in shown],
-        "hints": [explain_hint(hint, child) for hint in report.rename_hints[:_HINTS_SHOWN]],
+        "hints": [
+            explain_missed_hint(hint) if is_final else explain_hint(hint, child)
+            for hint in report.rename_hints[:_HINTS_SHOWN]
+        ],
         "more_hints": max(len(report.rename_hints) - _HINTS_SHOWN, 0),
     }

@@ -14,7 +14,7 @@ from pilot.core.roles import Capability
 from pilot.runs.credit import history_cut_off
 from pilot.storage.keyset import Listing
 from pilot.versions import selectors, services
-from pilot.versions.models import VersionState
+from pilot.versions.models import TOOK_EFFECT, VersionState
 from pilot.versions.pages.diffs import diff_context
 from pilot.versions.requests import VersionDecision, VersionId
 from pilot.web.inputs import query_string, read_record
@@ -55,7 +55,14 @@ def version(request: PageRequest, pk: int) -> HttpResponse:
         "cut_off": history_cut_off(found) if found.is_awaiting and is_against_parent else None,
         "is_own": request.actor.name in found.proposers,
         "self_approval": settings.PILOT.self_approval,
-        **diff_context(other.definition if other else None, found.definition, report, query.page, query.only_changes),
+        **diff_context(
+            other.definition if other else None,
+            found.definition,
+            report,
+            is_final=found.state in TOOK_EFFECT or not is_against_parent,
+            page=query.page,
+            only_changes=query.only_changes,
+        ),
     }
     return render(request, "versions/version.html", context)
 
