@@ -21,6 +21,7 @@ def main() -> None:
     parser.add_argument("--runners", type=int, default=2, help="how many runner processes to start")
     parser.add_argument("--lease-seconds", type=float, default=5, help="how long a silent runner keeps its claim")
     parser.add_argument("--pilot", metavar="URL", help="where to report events and observations")
+    parser.add_argument("--stop-with-parent", action="store_true", help="end when the process that started it does")
     arguments = parser.parse_args()
 
     token, parent = os.environ.get("JOB_SERVICE_TOKEN", ""), os.getppid()
@@ -45,7 +46,7 @@ def main() -> None:
     if arguments.pilot:
         threading.Thread(target=keep_reporting, daemon=True).start()
     print(url, flush=True)
-    while not stopped.wait(0.1) and os.getppid() == parent:
+    while not stopped.wait(0.1) and not (arguments.stop_with_parent and os.getppid() != parent):
         keep_house(store)
 
 

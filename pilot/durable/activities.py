@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import TypeVar
 
 from pilot.core.base import Record
+from pilot.core.compare import Judge, Report
 from pilot.core.records import (
     RunnerShadowEvent,
     SafeAutomationRunRef,
@@ -24,7 +25,7 @@ from pilot.durable.requests import Snapshot
 T = TypeVar("T")
 
 VERIFYING = "verifying"
-_EXECUTABLE = frozenset({"queued", "scheduled", "pending", "retry"})
+_EXECUTABLE = frozenset({"queued", "scheduled", "pending", "retry"})  # a runner could claim it
 _STAGE_STATES = {
     **dict.fromkeys(("done", "completed", "succeeded", "success", "ok"), StageState.DONE),
     "blocked": StageState.BLOCKED,
@@ -70,9 +71,8 @@ def stage_state(status: str) -> StageState:
     return _STAGE_STATES.get(status.casefold(), StageState.RUNNING)
 
 
-def is_executable(status: str) -> bool:
-    """Whether a runner could claim a run in this status."""
-    return status.casefold() in _EXECUTABLE
+def is_final(judge: Judge, status: str) -> bool:
+    return judge.is_final(Report({"status": status}, observed_ns=0, digest=0))
 
 
 def load_run_evidence(ports: ScreenedPorts, journal: Journal, run: SafeAutomationRunRef) -> RunEvidence:
@@ -80,12 +80,13 @@ def load_run_evidence(ports: ScreenedPorts, journal: Journal, run: SafeAutomatio
     record = journal.runner_record(run)
     report = last_event(record.events, RunnerShadowBoundary.REPORTED)
     attempt = [event for event in record.events if report is None or event.attempt_count == report.attempt_count]
+    judge = Judge(record.settings)
     return RunEvidence(
         snapshot=snapshot,
-        final=record.settings.is_final(snapshot.status),
-        executable=is_executable(record.settings.translate(snapshot.status)),
+        final=is_final(judge, snapshot.status),
+        executable=judge.translated(snapshot.status) in _EXECUTABLE,
         report=report,
-        report_is_verifying=report is not None and record.settings.translate(report.status) == VERIFYING,
+        report_is_verifying=report is not None and judge.translated(report.status) == VERIFYING,
         closeout=last_event(attempt, RunnerShadowBoundary.CLOSEOUT_FINISHED),
         from_sandbox=ports.connection.sandbox,
     )

@@ -1,19 +1,15 @@
 """A named system that workflows may talk to, and what they may do there."""
 
-import logging
 import pkgutil
 import threading
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from typing import Protocol
 
-from pilot.config.faults import locate
 from pilot.core.errors import RefusedError
 from pilot.durable.conf import ConnectionSettings
-from pilot.durable.faults import Fault, PortError
+from pilot.durable.faults import Fault, PortError, log_fault
 from pilot.durable.requests import Request, RunShadowRequest, in_sandbox
-
-log = logging.getLogger("pilot.durable")
 
 
 @dataclass(frozen=True, slots=True)
@@ -90,8 +86,3 @@ def connect(settings: ConnectionSettings) -> Connection:
         )
 
     return Connection(LazyAdapter(build), settings.sandbox, settings.write_comparisons, settings.projects)
-
-
-def log_fault(what: str, fault: BaseException) -> None:
-    """Logs an exception's type and place, never its text."""
-    log.warning("%s: %s at %s", what, type(fault).__name__, " < ".join(reversed(locate(fault)[-3:])))

@@ -19,7 +19,7 @@ from pilot.durable import history
 from pilot.durable.conf import load_settings
 from pilot.durable.connections import Connection, LazyAdapter, check_request, connect
 from pilot.durable.journal import Journal, MemoryJournal
-from pilot.durable.outcomes import Outcome
+from pilot.durable.outcomes import Outcome, Standing
 from pilot.durable.requests import POSTED, REQUESTS, Kind, Request
 from pilot.durable.workflows.chain_shadow import chain_shadow
 from pilot.durable.workflows.flow import EngineClosed, Flow, Runtime
@@ -32,7 +32,7 @@ APPLICATION_VERSION = "1"
 # Chains sleep in their slots and connections may hang, so they must not share a queue with the bulk of the work.
 POSTED_QUEUE, CONNECTION_QUEUE = "posted", "connections"
 _POLL_SECONDS = {POSTED_QUEUE: 0.05, CONNECTION_QUEUE: 0.25}
-_UNFINISHED = ["ENQUEUED", "PENDING", "DELAYED"]
+_STANDINGS = {"ENQUEUED": Standing.UNDER_WAY, "PENDING": Standing.UNDER_WAY, "SUCCESS": Standing.FINISHED}
 _FINISHED = ["SUCCESS", "ERROR", "CANCELLED", "MAX_RECOVERY_ATTEMPTS_EXCEEDED"]
 
 _turn = threading.Lock()  # DBOS is one to a process
@@ -158,20 +158,20 @@ class Engine:
     def result(self, workflow_id: str, timeout_seconds: float = 60) -> Outcome:
         """Waits for a workflow's outcome, or raises TimeoutError."""
         deadline = time.monotonic() + timeout_seconds
-        while (found := self._list(workflow_ids=[workflow_id])) and found[0].status in _UNFINISHED:
+        while (standing := self.standings([workflow_id]).get(workflow_id)) is Standing.UNDER_WAY:
             if time.monotonic() > deadline:
                 raise TimeoutError("the workflow is still under way")
             time.sleep(0.02)
-        if not found:
+        if standing is None:
             raise RefusedError("unknown_workflow", "the history holds no such workflow", "workflow_id")
-        if found[0].status != "SUCCESS":
+        if standing is Standing.BROKEN:
             raise ConflictError("workflow_broke", "the workflow ended without an outcome; the log says where")
         return Outcome.model_validate(DBOS.list_workflow_steps(workflow_id)[-1]["output"]["answer"])
 
-    def under_way(self, workflow_ids: Sequence[str]) -> dict[str, bool]:
-        """Whether each is still queued or running. One that the history lacks is left out."""
+    def standings(self, workflow_ids: Sequence[str]) -> dict[str, Standing]:
+        """A workflow that the history lacks is left out."""
         found = self._list(workflow_ids=list(workflow_ids)) if workflow_ids else []
-        return {workflow.workflow_id: workflow.status in _UNFINISHED for workflow in found}
+        return {workflow.workflow_id: _STANDINGS.get(workflow.status, Standing.BROKEN) for workflow in found}
 
     def take_over(self, living_workers: Callable[[], Collection[str]]) -> int:
         """Queues again what any other worker left pending, and says how many workflows that was."""
@@ -183,10 +183,11 @@ class Engine:
 
     def forget(self, workflow_ids: Sequence[str]) -> None:
         """Deletes history, stopping a workflow that is under way."""
-        if running := [workflow_id for workflow_id, is_running in self.under_way(workflow_ids).items() if is_running]:
+        standings = self.standings(workflow_ids)
+        if running := [workflow_id for workflow_id in standings if standings[workflow_id] is Standing.UNDER_WAY]:
             DBOS.cancel_workflows(running)
-        if workflow_ids:
-            DBOS.delete_workflows(list(workflow_ids))
+        if standings:
+            DBOS.delete_workflows(list(standings))
 
     def forget_finished(self, before: datetime, limit: int) -> int:
         """Deletes the history of at most `limit` workflows that ended before a time, and says how many."""

@@ -1,8 +1,10 @@
 """Why a step failed, as a code. A port's own words may hold anything, so they go no further than the port."""
 
+import logging
 from dataclasses import dataclass
 from enum import StrEnum
 
+from pilot.config.faults import locate
 from pilot.core.errors import RefusedError
 from pilot.core.vocabulary import DurableFailureCategory as Category
 
@@ -45,6 +47,12 @@ class ScreenError(PortError):
 
 class StoreBusyError(Exception):
     """pilot's own database is locked or away. The step waits and runs again, rather than failing."""
+
+
+def log_fault(event: str, fault: BaseException | None, level: int = logging.WARNING, **facts: str) -> None:
+    """Logs an exception's type and place. It is not attached, as any other handler would print its text."""
+    place = {"exception": type(fault).__name__, "stack": locate(fault)} if fault else {}
+    logging.getLogger("pilot.durable").log(level, event, extra={"facts": {**facts, **place}})
 
 
 @dataclass(frozen=True, slots=True)

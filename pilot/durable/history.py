@@ -9,8 +9,8 @@ from typing import Any
 import sqlalchemy
 from dbos import Serializer
 
-from pilot.config.faults import locate
 from pilot.core.errors import RefusedError
+from pilot.durable.faults import log_fault
 
 _ERROR = "__error__"
 _SQLITE_PRAGMAS = ("busy_timeout=30000", "journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON")
@@ -42,10 +42,8 @@ class _Relay(logging.Handler):
     """Passes DBOS's warnings on without exception text, which it attaches, or appends after a colon."""
 
     def emit(self, record: logging.LogRecord) -> None:
-        message = str(record.msg).partition(":")[0]
-        if record.exc_info and (fault := record.exc_info[1]):
-            message += f": {type(fault).__name__} at {' < '.join(reversed(locate(fault)[-3:]))}"
-        logging.getLogger("pilot.durable").log(record.levelno, "engine: %s", message)
+        fault = record.exc_info[1] if record.exc_info else None
+        log_fault("the engine reports a fault", fault, record.levelno, what=str(record.msg).partition(":")[0])
 
 
 def screen_the_log() -> None:

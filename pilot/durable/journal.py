@@ -7,18 +7,10 @@ from typing import Protocol
 from pilot.core.recorder import InMemoryRunnerShadowRecorder
 from pilot.core.records import RunnerShadowEvent, SafeAutomationRunRef
 from pilot.core.reports import Observation
+from pilot.core.settings import ComparisonSettings
 from pilot.core.times import to_ns
 from pilot.core.vocabulary import Origin, RunnerShadowBoundary
 from pilot.durable.outcomes import Outcome, Progress
-
-
-@dataclass(frozen=True, slots=True)
-class AutomationSettings:
-    def translate(self, status: str) -> str:
-        return status.casefold()
-
-    def is_final(self, status: str) -> bool:
-        return status.casefold() not in ("queued", "running", "verifying")
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,7 +18,7 @@ class RunnerRecord:
     """A run's events, and the settings that say what its statuses mean."""
 
     events: Sequence[RunnerShadowEvent]
-    settings: AutomationSettings
+    settings: ComparisonSettings
 
 
 @dataclass(frozen=True, slots=True)
@@ -82,7 +74,7 @@ class MemoryJournal(InMemoryRunnerShadowRecorder):
 
     def runner_record(self, run: SafeAutomationRunRef) -> RunnerRecord:
         events = [event for event in self.events() if event.run and run_key(event.run) == run_key(run)]
-        return RunnerRecord(events, AutomationSettings())
+        return RunnerRecord(events, ComparisonSettings())
 
     def failure_categories(self, project_id: str) -> Collection[str]:
         return self._categories

@@ -14,6 +14,7 @@ from pilot.core.values import OptionalRef, SafeRef
 POSTED = "posted"
 SANDBOX_PREFIX = "sandbox:"
 CHAIN_PREFIX = "chain:"
+STAGE_KEY = "stage:"  # in the fields of a current chain run
 
 
 class Kind(StrEnum):

@@ -1,3 +1,4 @@
+import json
 import uuid
 
 import pytest
@@ -13,9 +14,10 @@ def jobs(tmp_path_factory):
 
 
 @pytest.fixture
-def postgres_url():
-    with support.scratch_postgres() as url:
-        yield url
+def sandbox(monkeypatch):
+    """Settings with a sandbox and a live connection, for tests in which no worker calls them."""
+    connections = {"staging": {"adapter": "a.B", "sandbox": True}, "live": {"adapter": "a.B", "projects": ["shop"]}}
+    monkeypatch.setenv("PILOT_CONNECTIONS", json.dumps(connections))
 
 
 @pytest.fixture(scope="module")

@@ -88,6 +88,6 @@ def test_an_id_runs_once_a_bad_connection_costs_only_its_own_work_and_old_histor
 
         now = datetime.now(UTC)
         assert engine.forget_finished(now - timedelta(hours=1), limit=10) == 0
-        assert engine.under_way(["once"]) == {"once": False}
+        assert engine.standings(["once"]) == {"once": "finished"}
         assert engine.forget_finished(now + timedelta(hours=1), limit=10) == 2
-        assert engine.under_way(["once"]) == {}
+        assert engine.standings(["once"]) == {}

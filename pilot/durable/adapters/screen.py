@@ -22,8 +22,8 @@ from pilot.core.reports import ShadowComparison
 from pilot.core.values import checked_ref
 from pilot.core.vocabulary import KNOWN_FAILURE_CATEGORIES
 from pilot.durable.adapters.answers import CarriedTasks, Claim, CurrentChainRun, GitOps, Nothing, PlanStatus, Stages
-from pilot.durable.connections import Connection, log_fault
-from pilot.durable.faults import Fault, PortError, ScreenError, StoreBusyError
+from pilot.durable.connections import Connection
+from pilot.durable.faults import Fault, PortError, ScreenError, StoreBusyError, log_fault
 from pilot.durable.journal import run_key
 from pilot.durable.requests import AttemptOutcome, Snapshot
 
@@ -137,7 +137,7 @@ class ScreenedPorts:
         except NotImplementedError:
             error = PortError(Fault.NOT_OFFERED)
         except BaseException as raised:  # sys.exit() in an adapter must not strand the workflow either
-            log_fault(f"port {port} failed", raised)
+            log_fault("a port raised an error", raised, port=port)
             error = PortError(_fault_of(raised))
         raise error
 

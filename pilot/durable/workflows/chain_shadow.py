@@ -19,7 +19,7 @@ from pilot.durable.workflows.sides import GIT_OPS_KEY, WORKFLOW_ERROR, chain_sid
 
 STAGE_STEPS = ("compile_stage", "release_tasks", "activate_plan", "await_stage")
 FIRST_POLL_SECONDS = 0.1
-SLOWEST_POLL_SECONDS = 5  # a sleeping workflow holds its thread, so this also bounds a worker's shutdown
+SLOWEST_POLL_SECONDS = 3  # a sleeping workflow holds its thread, so this also bounds a worker's shutdown
 MISSED_POLLS = 5
 _SHOWN_FIELDS = 40
 _CHAIN_STATUSES = {StageState.BLOCKED: "blocked", StageState.FAILED: "failed", StageState.TIMED_OUT: "timeout"}

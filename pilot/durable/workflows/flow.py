@@ -18,8 +18,8 @@ from pilot.core.times import from_ns
 from pilot.core.values import checked_summary
 from pilot.core.vocabulary import ActivityStatus, Origin
 from pilot.durable.adapters.screen import ScreenedPorts
-from pilot.durable.connections import Connection, log_fault, serves
-from pilot.durable.faults import ADVICE, Advice, Fault, PortError, ScreenError, StoreBusyError
+from pilot.durable.connections import Connection, serves
+from pilot.durable.faults import ADVICE, Advice, Fault, PortError, ScreenError, StoreBusyError, log_fault
 from pilot.durable.journal import Filing, Journal
 from pilot.durable.outcomes import Outcome, Progress, Stage, State, Stop, TraceStep
 from pilot.durable.requests import POSTED, Request
@@ -228,7 +228,7 @@ class Flow:
             try:
                 return work()
             except StoreBusyError as busy:
-                log_fault("waiting for the database", busy)
+                log_fault("a step waits for the database", busy)
             self.journal.end_step()
             self._runtime.closed.wait(_BUSY_PAUSE_SECONDS)
             self._stay_open()

@@ -35,10 +35,10 @@ def run_shadow(flow: Flow, request: RunShadowRequest) -> Outcome:
 
     from_sandbox = evidence.from_sandbox if evidence else flow.connection_is_a_sandbox()
     run = in_sandbox(request.run) if from_sandbox else request.run
-    if evidence and not flow.failed:
+    if evidence and evidence.final and not flow.failed:
         if request.connection != POSTED:
             sides.append(_current_side(flow, run, evidence))
-        if evidence.final and evidence.report:
+        if evidence.report:
             sides.append(derive_shadow(run, evidence, evidence.report))
             fields["derived_status"] = sides[-1].status
     return flow.finish(run, fields, sides, Origin.DERIVED)

@@ -10,11 +10,10 @@ from pilot.core.vocabulary import ActivityStatus, Side
 from pilot.durable.activities import stage_state
 from pilot.durable.adapters.answers import GitOps
 from pilot.durable.outcomes import Stage, StageState
-from pilot.durable.requests import ChainShadowRequest
+from pilot.durable.requests import STAGE_KEY, ChainShadowRequest
 
 # A workflow that broke off has no result. Calling that `failed` could pass for agreement with a run that failed.
 WORKFLOW_ERROR = "workflow_error"
-STAGE_KEY = "stage:"
 GIT_OPS_KEY = "gitops_ready"
 
 _STEP_STATUSES = {

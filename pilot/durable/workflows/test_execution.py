@@ -6,6 +6,7 @@ from pilot.core.reports import Observation, StepResult
 from pilot.core.vocabulary import Origin, Side
 from pilot.durable.activities import VERIFYING
 from pilot.durable.adapters.answers import Claim
+from pilot.durable.journal import run_key
 from pilot.durable.outcomes import Outcome
 from pilot.durable.requests import AttemptOutcome, Snapshot, TestExecutionRequest, in_sandbox
 from pilot.durable.workflows.flow import Flow, phrase
@@ -18,8 +19,8 @@ STEPS = ("load_snapshot", "claim_run", "complete_attempt", *GATE_STEPS)
 def execute_test(flow: Flow, request: TestExecutionRequest) -> Outcome:
     flow.expect(STEPS)
     ref = request.run
-    # The same id after a crash, so that the sandbox can hand back the claim that it already made.
-    runner_id = "pilot-" + hashlib.sha256(flow.workflow_id.encode()).hexdigest()[:12]
+    # The same id after a crash or a retry, so that the sandbox can hand back the claim that it already made.
+    runner_id = "pilot-" + hashlib.sha256(" ".join(run_key(ref)).encode()).hexdigest()[:12]
     verifying = request.outcome.status.casefold() == VERIFYING
     fields = {"reported_status": request.outcome.status, "runner_id": runner_id}
     recorded = None

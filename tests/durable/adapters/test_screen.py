@@ -74,9 +74,9 @@ def test_a_marker_raised_or_returned_by_any_port_is_in_no_table_and_no_log(tmp_p
 
     assert set(states.values()) == {"failed"}
     history = b"".join(file.read_bytes() for file in tmp_path.iterdir())
-    log = caplog.text + "".join(capfd.readouterr())
+    log = caplog.text + repr([vars(record) for record in caplog.records]) + "".join(capfd.readouterr())
     assert b"bad_answer" in history
-    assert "port claim_run failed: RuntimeError at durable/fakes.py" in log
+    assert "'port': 'claim_run', 'exception': 'RuntimeError'" in log
     assert MARKER not in history.decode("latin-1") + log + repr(engine.journal.filings) + repr(engine.journal.progress)
 
 

@@ -5,7 +5,8 @@ import pytest
 from pilot.core.records import SafeStageCompileOutcome, SafeStageSnapshot
 from pilot.durable import ChainShadowRequest, HttpAdapter
 from tests.durable.fakes import System, raising, statuses
-from tests.durable.support import TOKEN, wait_for
+from tests.durable.support import TOKEN
+from tests.support.site import wait_for
 
 
 @pytest.fixture

@@ -1,0 +1,134 @@
+from typing import Annotated, Any
+
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404
+from pydantic import Field
+from rest_framework.request import Request
+
+from pilot.access.actor import Actor
+from pilot.core.base import Record
+from pilot.core.roles import Capability
+from pilot.core.values import OptionalRef
+from pilot.durable import selectors, services
+from pilot.durable.models import Execution
+from pilot.durable.orders import NewExecution
+from pilot.durable.outcomes import Stage, State, Stop, TraceStep
+from pilot.durable.requests import Kind
+from pilot.storage.keyset import Listing
+from pilot.web.api import Answer, ApiView, Refusal, Stamp, Stored, answer, operation, page_of
+from pilot.web.paging import PageQuery
+
+Id = Annotated[int, Field(ge=1, lt=2**63)]
+
+
+class ExecutionQuery(PageQuery):
+    project_id: OptionalRef = ""
+    automation_id: OptionalRef = ""
+    run_id: OptionalRef = ""
+    run: Annotated[Id | None, Field(description="The server's own id of a run.")] = None
+    kind: Kind | None = None
+    state: State | None = None
+
+    def listing(self, actor: Actor) -> Listing[Execution]:
+        lookups = {"project_id": "project__ref", "automation_id": "automation_ref", "run_id": "run_ref"}
+        return Listing([self.narrow(selectors.executions(actor), **lookups, run="run", kind="kind", state="state")])
+
+
+class ExecutionRow(Answer):
+    """The refs are those of the run that it files under, and `run` is that run's id once there is one."""
+
+    id: int
+    kind: Kind
+    state: State
+    project_id: str
+    automation_id: str
+    run_id: str
+    run: int | None
+    connection: str
+    sandbox: bool
+    started_by: str | None = Field(description="Null if reports started it.")
+    cancelled_by: str | None
+    created_at: Stamp
+    started_at: Stamp | None
+    finished_at: Stamp | None
+    stop: Stored[Stop] | None
+
+
+class ExecutionDetail(ExecutionRow):
+    active_step: str | None
+    trace: list[Stored[TraceStep]]
+    stages: list[Stored[Stage]]
+    comparison: dict[str, str] | None
+
+
+def _filled(model: type[Record], stored: dict[str, Any]) -> dict[str, Any]:
+    return {name: stored.get(name, field.default) for name, field in model.model_fields.items()}
+
+
+def _values(execution: Execution) -> dict[str, Any]:
+    stop = execution.progress.get("stop")
+    return {
+        "id": execution.pk,
+        "kind": execution.kind,
+        "state": execution.state,
+        "project_id": execution.project.ref,
+        "automation_id": execution.automation_ref,
+        "run_id": execution.run_ref,
+        "run": execution.run_id,
+        "connection": execution.connection,
+        "sandbox": execution.is_sandbox,
+        "started_by": execution.started_by or None,
+        "cancelled_by": execution.cancelled_by or None,
+        "created_at": execution.created_ns,
+        "started_at": execution.started_ns,
+        "finished_at": execution.finished_ns,
+        "stop": stop and _filled(Stop, stop),
+    }
+
+
+def _detail(execution: Execution) -> ExecutionDetail:
+    progress = execution.progress
+    return ExecutionDetail(
+        **_values(execution),
+        active_step=progress.get("active_step") if execution.is_unfinished else None,
+        trace=[_filled(TraceStep, step) for step in progress.get("trace", ())],
+        stages=[_filled(Stage, stage) for stage in progress.get("stages", ())],
+        comparison=progress.get("comparison", {}).get("fields"),
+    )
+
+
+class Executions(ApiView):
+    @operation(Capability.READ, query=ExecutionQuery, answers=page_of(ExecutionRow))
+    def get(self, request: Request) -> HttpResponse:
+        """List executions of durable workflows, newest first."""
+        query = self.query(ExecutionQuery)
+        return self.page(query.listing(self.actor), query, lambda execution: ExecutionRow(**_values(execution)))
+
+    @operation(Capability.OPERATE, body=NewExecution, answers={201: ExecutionDetail})
+    def post(self, request: Request) -> HttpResponse:
+        """Start a workflow. It is `queued` until a worker takes it. 409 if its run has an unfinished execution."""
+        return answer(_detail(services.start_execution(self.actor, self.body(NewExecution))), 201)
+
+
+class OneExecution(ApiView):
+    @operation(Capability.READ, answers=ExecutionDetail)
+    def get(self, request: Request, pk: int) -> HttpResponse:
+        """One execution, with its state, trace and stages."""
+        return answer(_detail(get_object_or_404(selectors.executions(self.actor), pk=pk)))
+
+
+class CancelExecution(ApiView):
+    @operation(Capability.OPERATE, answers={200: ExecutionDetail, 409: Refusal})
+    def post(self, request: Request, pk: int) -> HttpResponse:
+        """Stop an execution before its next step. What a sandbox already did is not undone."""
+        executions = selectors.executions(self.actor)
+        services.cancel_execution(self.actor, get_object_or_404(executions, pk=pk))
+        return answer(_detail(get_object_or_404(executions, pk=pk)))
+
+
+class RetryExecution(ApiView):
+    @operation(Capability.OPERATE, answers={201: ExecutionDetail, 409: Refusal})
+    def post(self, request: Request, pk: int) -> HttpResponse:
+        """Start the same request again, as a new execution."""
+        execution = get_object_or_404(selectors.executions(self.actor), pk=pk)
+        return answer(_detail(services.retry_execution(self.actor, execution)), 201)

@@ -1,0 +1,143 @@
+from itertools import groupby
+from typing import Any
+
+from django.conf import settings
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, render
+from django.urls import reverse
+
+from pilot.access.models import Project
+from pilot.core.base import Record
+from pilot.core.roles import Capability
+from pilot.core.vocabulary import DurableFailureCategory
+from pilot.durable import selectors, services
+from pilot.durable.api import ExecutionQuery, Id
+from pilot.durable.orders import NewExecution
+from pilot.durable.outcomes import UNFINISHED, State
+from pilot.durable.requests import CHAIN_PREFIX, AttemptOutcome, Kind
+from pilot.intake.selectors import intakes
+from pilot.jobs.health import work_health
+from pilot.jobs.models import Worker
+from pilot.runs.selectors import automations, runs
+from pilot.web.inputs import query_string, read_record, typed_values
+from pilot.web.pages import PageRequest, done, page
+from pilot.web.paging import paginate
+
+_CHOICES = 200
+_COUNT_UP_TO = 10_000
+_STAGE_TONES = {"done": "good", "blocked": "warn", "failed": "bad", "timed_out": "bad", "interrupted": "bad"}
+
+
+class _Start(Record):
+    """What the form to start an execution begins with."""
+
+    kind: Kind = Kind.RUN_SHADOW
+    intake: Id | None = None
+    run: Id | None = None
+
+
+@page(Capability.READ)
+def execution_list(request: PageRequest) -> HttpResponse:
+    query = read_record(ExecutionQuery, request.GET)
+    found = paginate(query.listing(request.actor), query)
+    context = {
+        "page": found,
+        "query": query,
+        "filters": query_string(query, cursor="", page_size=""),
+        "refresh": query_string(query),
+        "is_live": any(execution.is_unfinished for execution in found.rows),
+    }
+    if request.htmx:
+        return render(request, "durable/list.html#results", context)
+    choices = {"projects": _projects(request), "kinds": list(Kind), "states": list(State)}
+    return render(request, "durable/list.html", {**context, **choices, "enabled": settings.PILOT.durable_enabled})
+
+
+@page(Capability.READ)
+def execution_detail(request: PageRequest, pk: int) -> HttpResponse:
+    execution = get_object_or_404(selectors.executions(request.actor), pk=pk)
+    progress = execution.progress
+    context = {
+        "execution": execution,
+        "progress": progress,
+        "fields": progress.get("comparison", {}).get("fields", {}).items(),
+        "run": runs(request.actor).filter(pk=execution.run_id or 0).first(),
+        "stages": [_stage(stage) for stage in progress.get("stages", ())],
+        "sections": [
+            (name, list(steps)) for name, steps in groupby(progress.get("trace", ()), lambda s: s.get("stage"))
+        ],
+        # A cancelled workflow goes on for a moment, to write its comparison.
+        "is_live": execution.is_unfinished or "active_step" in progress,
+    }
+    if execution.kind == Kind.CHAIN_SHADOW:
+        context["intake"] = (
+            intakes(request.actor).filter(project=execution.project, input_ref=execution.run_ref).first()
+        )
+    return render(request, "durable/detail.html#execution" if request.htmx else "durable/detail.html", context)
+
+
+@page(Capability.OPERATE, post=Capability.OPERATE)
+def execution_new(request: PageRequest) -> HttpResponse:
+    if request.method == "POST":
+        outcome = typed_values(AttemptOutcome, request.POST) or None
+        execution = services.start_execution(request.actor, read_record(NewExecution, request.POST, outcome=outcome))
+        return done(request, reverse("execution", args=[execution.pk]), "The execution is queued.")
+    start = read_record(_Start, request.GET)
+    intake = get_object_or_404(intakes(request.actor), pk=start.intake) if start.intake else None
+    run = get_object_or_404(runs(request.actor), pk=start.run) if start.run else None
+    project = intake.project if intake else run.automation.project if run else None
+    usable = selectors.connections_for(request.actor, project.ref if project else "")
+    chains = automations(request.actor).filter(ref__startswith=CHAIN_PREFIX).order_by("ref").values_list("ref")
+    context = {
+        "kind": start.kind,
+        "kinds": list(Kind),
+        "intake": intake,
+        "run": run,
+        "project": project,
+        "projects": _projects(request),
+        "connections": [(name, terms) for name, terms in usable if terms.sandbox or start.kind is Kind.RUN_SHADOW],
+        "chains": list(dict.fromkeys(ref.removeprefix(CHAIN_PREFIX) for (ref,) in chains[:_CHOICES])),
+        "input_refs": intakes(request.actor).order_by("-pk").values_list("input_ref", flat=True)[:_CHOICES],
+        "categories": [category for category in DurableFailureCategory if category],
+        "enabled": settings.PILOT.durable_enabled,
+    }
+    return render(request, "durable/new.html", context)
+
+
+@page(post=Capability.OPERATE)
+def execution_cancel(request: PageRequest, pk: int) -> HttpResponse:
+    services.cancel_execution(request.actor, get_object_or_404(selectors.executions(request.actor), pk=pk))
+    return done(request, reverse("execution", args=[pk]))
+
+
+@page(post=Capability.OPERATE)
+def execution_retry(request: PageRequest, pk: int) -> HttpResponse:
+    again = services.retry_execution(request.actor, get_object_or_404(selectors.executions(request.actor), pk=pk))
+    return done(request, reverse("execution", args=[again.pk]), f"This is a new try of execution {pk}.")
+
+
+@page(Capability.READ)
+def workers(request: PageRequest) -> HttpResponse:
+    mine = selectors.executions(request.actor)
+    health = work_health()
+    context = {
+        "workers": Worker.objects.order_by("stopped", "-seen_ns")[:50],
+        "living": selectors.living_workers(),
+        "counts": {state.value: mine.filter(state=state)[:_COUNT_UP_TO].count() for state in UNFINISHED},
+        "count_limit": _COUNT_UP_TO,
+        "lag_ms": round(health.lag_seconds * 1000),
+        "is_lagging": health.is_lagging,
+        "connections": selectors.connections_for(request.actor),
+        "enabled": settings.PILOT.durable_enabled,
+        "is_shared": bool(settings.PILOT.database_url),
+    }
+    return render(request, "durable/workers.html#health" if request.htmx else "durable/workers.html", context)
+
+
+def _projects(request: PageRequest) -> list[str]:
+    return list(request.actor.scope(Project.objects.order_by("ref"), "ref").values_list("ref", flat=True))
+
+
+def _stage(stage: dict[str, Any]) -> dict[str, Any]:
+    state = stage.get("state", "waiting")
+    return {**stage, "state": state, "tone": _STAGE_TONES.get(state, "idle")}
