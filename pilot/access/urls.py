@@ -1,6 +1,7 @@
 from django.urls import path
 
 from pilot.access.pages import admin, sessions
+from pilot.access.trail import urls as trail
 
 urlpatterns = [
     path("setup/", sessions.setup, name="setup"),
@@ -11,4 +12,6 @@ urlpatterns = [
     path("users/<int:pk>/", admin.user_detail, name="user"),
     path("users/tokens/", admin.new_token, name="token-new"),
     path("users/tokens/<int:pk>/revoke/", admin.revoke_token, name="token-revoke"),
+    *trail.urlpatterns,
 ]
+api_patterns = trail.api_patterns

@@ -1,1 +1,105 @@
 """The rules of pilot: pure Python, with no Django and no I/O. What this module exports is the public surface."""
+
+from pilot.core.compare import Comparison, Difference, compare_observations
+from pilot.core.definitions import DefinitionFormat, Rename, Step, Transition, WorkflowDef
+from pilot.core.errors import InvalidIntakeError, Problem, RefusedError, UnsafeMetadataError
+from pilot.core.intake import DurableIntakeRequest, DurableIntakeResult, normalize_intake
+from pilot.core.leaks import find_leak, screen_for_leaks
+from pilot.core.ports import (
+    AttemptCompletionPort,
+    AutomationRunObserver,
+    ChainPipelinePort,
+    ChainRunComparator,
+    ChainStageObserver,
+    RunnerShadowRecorder,
+    ShadowComparisonWriter,
+    WorkTaskClaimPort,
+    WorkTaskObserver,
+)
+from pilot.core.recorder import InMemoryRunnerShadowRecorder
+from pilot.core.records import (
+    DurableActivityResult,
+    DurableAttemptOutcome,
+    DurableRunSnapshot,
+    RunnerShadowEvent,
+    SafeAutomationRunRef,
+    SafeChainStagePlan,
+    SafeStageCompileOutcome,
+    SafeStageSnapshot,
+    SafeTaskSnapshot,
+    SafeWorkflowStageRef,
+    SafeWorkTaskRef,
+    validate_failure_category,
+)
+from pilot.core.reports import Observation, ShadowComparison, StepResult
+from pilot.core.rules import ComparisonRule
+from pilot.core.safety import validate_safe_ref, validate_safe_summary, validate_step_id
+from pilot.core.settings import ComparisonSettings
+from pilot.core.stability import StepIdCheck, StepIdReport, check_step_ids
+from pilot.core.vocabulary import (
+    ActivityStatus,
+    DurableFailureCategory,
+    IntakeKind,
+    RunnerShadowBoundary,
+    Side,
+    Verdict,
+)
+
+__all__ = [
+    "ActivityStatus",
+    "AttemptCompletionPort",
+    "AutomationRunObserver",
+    "ChainPipelinePort",
+    "ChainRunComparator",
+    "ChainStageObserver",
+    "Comparison",
+    "ComparisonRule",
+    "ComparisonSettings",
+    "DefinitionFormat",
+    "Difference",
+    "DurableActivityResult",
+    "DurableAttemptOutcome",
+    "DurableFailureCategory",
+    "DurableIntakeRequest",
+    "DurableIntakeResult",
+    "DurableRunSnapshot",
+    "InMemoryRunnerShadowRecorder",
+    "IntakeKind",
+    "InvalidIntakeError",
+    "Observation",
+    "Problem",
+    "RefusedError",
+    "Rename",
+    "RunnerShadowBoundary",
+    "RunnerShadowEvent",
+    "RunnerShadowRecorder",
+    "SafeAutomationRunRef",
+    "SafeChainStagePlan",
+    "SafeStageCompileOutcome",
+    "SafeStageSnapshot",
+    "SafeTaskSnapshot",
+    "SafeWorkTaskRef",
+    "SafeWorkflowStageRef",
+    "ShadowComparison",
+    "ShadowComparisonWriter",
+    "Side",
+    "Step",
+    "StepIdCheck",
+    "StepIdReport",
+    "StepResult",
+    "Transition",
+    "UnsafeMetadataError",
+    "Verdict",
+    "WorkTaskClaimPort",
+    "WorkTaskObserver",
+    "WorkflowDef",
+    "check_step_ids",
+    "compare_observations",
+    "find_leak",
+    "normalize_intake",
+    "screen_for_leaks",
+    "validate_failure_category",
+    "validate_safe_ref",
+    "validate_safe_summary",
+    "validate_step_id",
+]

@@ -21,7 +21,16 @@ from pilot.core.settings import ComparisonSettings
 from pilot.core.times import SECOND, to_ns
 from pilot.core.vocabulary import REF_LISTS, Origin, Verdict
 
-__all__ = ["Comparison", "Difference", "Judge", "Report", "VersionBridge", "cause_of", "compare", "digest_of"]
+__all__ = [
+    "Comparison",
+    "Difference",
+    "Judge",
+    "Report",
+    "VersionBridge",
+    "cause_of",
+    "compare_observations",
+    "digest_of",
+]
 
 _DERIVED_REF_LISTS = ("evidence_refs",)
 _NAMED_IN_A_CAUSE = ("status", "failure_category")
@@ -162,7 +171,7 @@ def cause_of(differences: Iterable[Difference]) -> tuple[int, list[dict[str, Any
     return digest_of(b"".join(hashes)), cause
 
 
-def compare(
+def compare_observations(
     current: Observation | None,
     shadow: Observation | None,
     *,

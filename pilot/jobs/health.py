@@ -4,7 +4,7 @@ import time
 from dataclasses import dataclass
 
 from pilot.core.times import SECOND
-from pilot.jobs.registry import HANDLERS
+from pilot.jobs.registry import BACKLOGS, HANDLERS
 from pilot.storage import bulk
 
 HEARTBEAT_SECONDS = 2
@@ -23,12 +23,13 @@ class WorkHealth:
 
 
 def work_health() -> WorkHealth:
-    """`lag_seconds` is how long the oldest due job has waited. Every page asks, so this is one query."""
+    """`lag_seconds` is how long the oldest due work has waited. Every page asks, so this is one query."""
     now = time.time_ns()
-    [(workers, oldest_due)] = bulk.select(
+    [(workers, *waiting_since)] = bulk.select(
         "SELECT (SELECT COUNT(*) FROM jobs_worker WHERE seen_ns > %s AND NOT stopped),"
-        " (SELECT due_ns FROM jobs_job WHERE name || '' IN ({}) ORDER BY due_ns LIMIT 1)",
+        " (SELECT due_ns FROM jobs_job WHERE name || '' IN ({}) ORDER BY due_ns LIMIT 1)"
+        + "".join(f", ({backlog})" for backlog in BACKLOGS),
         now - DEAD_AFTER,
         list(HANDLERS),
     )
-    return WorkHealth(workers, max(now - (oldest_due or now), 0) / SECOND)
+    return WorkHealth(workers, (now - min([now, *filter(None, waiting_since)])) / SECOND)

@@ -12,6 +12,8 @@ Service = Callable[[str], AbstractContextManager[Any]]
 HANDLERS: dict[str, Handler] = {}
 TASKS: list[tuple[Task, float]] = []
 SERVICES: list[Service] = []
+# For work that waits in a table of its own: SQL that selects when its oldest item arrived, in nanoseconds.
+BACKLOGS: list[str] = []
 
 
 def handles(name: str) -> Callable[[Handler], Handler]:

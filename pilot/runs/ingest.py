@@ -2,9 +2,9 @@
 
 import time
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from pilot.access.actor import Actor
 from pilot.access.models import Project
@@ -33,18 +33,44 @@ _KINDS: dict[ReportKind, tuple[type[Record], Callable[[Sequence[Any]], int]]] = 
 _COUNT_KEY = ("day", "sender", "token_prefix", "project_ref", "kind", "outcome")
 
 
+class _Checked(NamedTuple):
+    batch: list[Sealed[Any]]
+    errors: list[RecordError]
+    refusals: Counter[tuple[str, str]]  # by known project and rule
+
+
 def ingest(actor: Actor, kind: ReportKind, records: Sequence[Any], *, side: str = "") -> IngestAnswer:
     """`records` are parsed JSON; a RefusedError among them is reported at its index. `side` is for those with none."""
-    actor.require(Capability.REPORT)
-    model, store = _KINDS[kind]
+    store = _KINDS[kind][1]
     now = time.time_ns()
-    categories_of = cache(_failure_categories)
     accepted = duplicates = 0
     errors: list[RecordError] = []
+    for batch, batch_errors, refusals in _checked_batches(actor, kind, records, side, now):
+        with write_transaction():
+            new = store(batch) if batch else 0
+            outcomes = {("", ReportCount.ACCEPTED): new, ("", ReportCount.DUPLICATE): len(batch) - new, **refusals}
+            sender = (now // DAY, actor.name, actor.token_prefix)
+            rows = [(*sender, project, kind, outcome, n) for (project, outcome), n in outcomes.items() if n]
+            bulk.add_counts(ReportCount, _COUNT_KEY, sorted(rows))
+        accepted += new
+        duplicates += len(batch) - new
+        errors += batch_errors
+    return IngestAnswer(accepted=accepted, duplicates=duplicates, errors=tuple(errors))
 
+
+def check(actor: Actor, kind: ReportKind, records: Sequence[Any], *, side: str = "") -> IngestAnswer:
+    """What `ingest` would refuse, with nothing written. Duplicates count as accepted."""
+    batches = _checked_batches(actor, kind, records, side, time.time_ns())
+    errors = tuple(error for checked in batches for error in checked.errors)
+    return IngestAnswer(accepted=len(records) - len(errors), duplicates=0, errors=errors)
+
+
+def _checked_batches(actor: Actor, kind: ReportKind, records: Sequence[Any], side: str, now: int) -> Iterator[_Checked]:
+    actor.require(Capability.REPORT)
+    model = _KINDS[kind][0]
+    categories_of = cache(_failure_categories)
     for start in range(0, len(records), BATCH):
-        batch: list[Sealed[Any]] = []
-        refusals: Counter[tuple[str, str]] = Counter()
+        batch, errors, refusals = checked = _Checked([], [], Counter())
         for index, raw in enumerate(records[start : start + BATCH], start):
             try:
                 sealed = seal(_validated(model, raw, side), now)
@@ -55,15 +81,7 @@ def ingest(actor: Actor, kind: ReportKind, records: Sequence[Any], *, side: str 
                 named = _project_named_by(raw)
                 is_known = bool(named) and actor.sees(named) and categories_of(named) is not None
                 refusals[named if is_known else "", refusal.rule] += 1
-        with write_transaction():
-            new = store(batch) if batch else 0
-            outcomes = {("", ReportCount.ACCEPTED): new, ("", ReportCount.DUPLICATE): len(batch) - new, **refusals}
-            sender = (now // DAY, actor.name, actor.token_prefix)
-            rows = [(*sender, project, kind, outcome, n) for (project, outcome), n in outcomes.items() if n]
-            bulk.add_counts(ReportCount, _COUNT_KEY, sorted(rows))
-        accepted += new
-        duplicates += len(batch) - new
-    return IngestAnswer(accepted=accepted, duplicates=duplicates, errors=tuple(errors))
+        yield checked
 
 
 def _validated(model: type[Record], raw: Any, side: str) -> Record:

@@ -1,15 +1,15 @@
 from django.urls import path
 
 from pilot.runs.api import automations, reports, runs
-from pilot.runs.pages import run_list
+from pilot.runs.pages import run_detail, run_list, settings
+from pilot.runs.triage import urls as triage
 
 urlpatterns = [
-    path("", run_list.run_list, name="overview"),
     path("runs/", run_list.run_list, name="runs"),
-    path("runs/<int:pk>/", run_list.run_list, name="run"),
-    path("automations/<int:pk>/", run_list.run_list, name="automation"),
-    path("automations/<int:pk>/settings/", run_list.run_list, name="automation-settings"),
-    path("projects/<int:pk>/", run_list.run_list, name="project"),
+    path("runs/<int:pk>/", run_detail.run_detail, name="run"),
+    path("automations/<int:pk>/settings/", settings.automation_settings, name="automation-settings"),
+    path("projects/<int:pk>/", settings.project_settings, name="project"),
+    *triage.urlpatterns,
 ]
 api_patterns = [
     path("events/", reports.Events.as_view()),
@@ -21,4 +21,5 @@ api_patterns = [
     path("projects/<int:pk>/", automations.OneProject.as_view()),
     path("automations/", automations.Automations.as_view()),
     path("automations/<int:pk>/", automations.OneAutomation.as_view()),
+    *triage.api_patterns,
 ]

@@ -125,3 +125,8 @@ class StoredComparison(_Report):
     class Meta:
         db_table = "runs_comparison"
         constraints = [models.UniqueConstraint(fields=["run", "digest"], name="comparison_once")]
+
+    @property
+    def field_pairs(self) -> list[tuple[str, str]]:
+        # A template cannot ask for `.items` itself: a field may have that name.
+        return list(self.document.get("fields", {}).items())

@@ -1,0 +1,78 @@
+import contextlib
+import time
+
+import pytest
+
+from pilot.core.times import HOUR
+from pilot.jobs.health import work_health
+from pilot.jobs.models import Job
+from pilot.jobs.queue import enqueue, run_next
+from pilot.jobs.registry import HANDLERS
+from pilot.storage.transactions import write_transaction
+
+pytestmark = pytest.mark.django_db
+
+
+@pytest.fixture
+def handle(monkeypatch):
+    return lambda handler: monkeypatch.setitem(HANDLERS, "test.job", handler)
+
+
+@pytest.fixture
+def an_hour_passes(monkeypatch):
+    clock = time.time_ns
+    return lambda: monkeypatch.setattr(time, "time_ns", lambda: clock() + HOUR)
+
+
+def test_a_job_is_lost_with_its_transaction():
+    with pytest.raises(ZeroDivisionError), write_transaction():
+        enqueue("test.job", {})
+        raise ZeroDivisionError
+    assert not Job.objects.exists()
+
+
+def test_a_long_job_takes_turns_with_others(handle, finish_jobs):
+    seen = []
+    handle(lambda payload: seen.append(payload["n"]) or ({"n": payload["n"] + 1} if payload["n"] < 3 else None))
+    enqueue("test.job", {"n": 1})
+    enqueue("test.job", {"n": 9})
+    finish_jobs()
+    assert (seen, Job.objects.count()) == ([1, 9, 2, 3], 0)
+
+
+def test_a_key_joins_requests_and_one_made_while_it_runs_is_not_lost(handle, finish_jobs):
+    seen = []
+    handle(
+        lambda payload: (
+            seen.append(payload["n"]) or (enqueue("test.job", {"n": 3}, key="k") if len(seen) == 1 else None)
+        )
+    )
+    enqueue("test.job", {"n": 1}, key="k")
+    enqueue("test.job", {"n": 2}, key="k")
+    finish_jobs()
+    assert seen == [2, 3]
+
+
+@pytest.mark.parametrize("fault", [ValueError, SystemExit], ids=["it fails", "its worker dies"])
+def test_an_unfinished_job_runs_again_later(handle, an_hour_passes, fault):
+    def fail(payload):
+        raise fault
+
+    handle(fail)
+    enqueue("test.job", {})
+    with contextlib.suppress(SystemExit):
+        run_next()
+    handle(lambda payload: None)
+    assert not run_next()
+    an_hour_passes()
+    assert run_next()
+    assert not Job.objects.exists()
+
+
+def test_only_a_job_that_something_handles_counts_as_lag(handle, an_hour_passes):
+    enqueue("test.job", {})
+    an_hour_passes()
+    assert not run_next()
+    assert not work_health().is_lagging
+    handle(lambda payload: None)
+    assert work_health().is_lagging
