@@ -1,0 +1,1 @@
+"""The overview, and the page of one automation."""
