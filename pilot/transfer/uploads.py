@@ -12,7 +12,7 @@ from pilot.core.values import Scalar
 from pilot.core.vocabulary import Side
 from pilot.formats import reports
 from pilot.runs import selectors
-from pilot.runs.ingest import ingest
+from pilot.runs.ingest import check, ingest
 
 _MAX_REJECTIONS = 50
 _RECORDS_SHOWN = 10
@@ -52,7 +52,7 @@ def take_files(
     upload = Upload(is_preview)
 
     def store(records: list[dict[str, Any]]) -> IngestAnswer:
-        answer = reports.check_only(records) if is_preview else ingest(actor, "observations", records)
+        answer = (check if is_preview else ingest)(actor, "observations", records)
         if room := _SAMPLE - len(upload.sample):
             refused = {error.index for error in answer.errors}
             taken = [record for index, record in enumerate(records) if index not in refused]

@@ -100,7 +100,7 @@ def test_rows_of_another_project_are_rejected_in_the_preview_and_the_import(sign
 
 def test_in_a_browser_one_choice_of_file_serves_the_preview_the_import_and_an_export(server, visitor):
     project, page = unique(), visitor.sign_in(server, "operator")
-    page.get_by_role("link", name="Import", exact=True).first.click()
+    page.goto("/import/")
     page.get_by_label("Choose one or more").set_input_files(
         {"name": "runs.csv", "mimeType": "text/csv", "buffer": RUNS.encode()}
     )

@@ -36,7 +36,8 @@ class Layout:
         names = options.run_id.names if options.run_id else {}
         self.in_template = {name: found for name in names if (found := self._column_named(name))}
         """The column behind each name in the run id's template."""
-        dated = options.run_id.dated_names if options.run_id else set()
+        self.starts = {name for name in names if name in START_NAMES and name not in self._columns}
+        dated = self.starts | (options.run_id.formatted_names if options.run_id else set())
         self.times = {column for name, column in self.in_template.items() if name in dated}
         self.times.update(column for key, column in self.sources.items() if key == "observed_at")
         self.numbers = [c for key, c in self.sources.items() if key == "duration_ms" or key.startswith(FIELD_PREFIX)]

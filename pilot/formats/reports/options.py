@@ -88,6 +88,9 @@ def _rename(pair: str) -> tuple[str, str]:
     column, _, target = pair.rpartition("=")
     if column.strip() and (key := key_for(target)):
         return column.strip(), key
+    target, _, column = pair.partition("=")  # written the other way round, it can only mean one thing
+    if column.strip() and (key := key_for(target)):
+        return column.strip(), key
     raise RefusedError("invalid_option", f"must be COLUMN=KEY, such as Result=status; {_KEYS}", "--map")
 
 

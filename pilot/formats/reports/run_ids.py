@@ -2,14 +2,17 @@
 
 import re
 import string
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from datetime import datetime
 
 from pilot.core.errors import RefusedError
 from pilot.formats.reports.keys import fold, shown
 
 # Each of these stands for the run's start, unless the file has a column of that name. The value is its date format.
-START_NAMES = {"start": "%Y-%m-%dT%H:%M:%S", "startdate": "%Y-%m-%d", "date": "%Y-%m-%d"}
+START_NAMES = {
+    **dict.fromkeys(("start", "startedat", "starttime"), "%Y-%m-%dT%H:%M:%S"),
+    **dict.fromkeys(("startdate", "date"), "%Y-%m-%d"),
+}
 
 _DATE_FORMAT = re.compile(r"(?=.*%)(?:[^%]|%[YymdHIMSfjGVUWuwaAbBpzFT])+")
 _MAX_LENGTH = 200
@@ -31,20 +34,18 @@ class RunIdTemplate:
         self._parts = [(literal, fold(name or ""), date_format or "") for literal, name, date_format, _ in parsed]
         self.names = {fold(name): shown(name.strip(), "a name") for _, name, _, _ in parsed if name}
         """Each folded name, with its spelling for messages."""
-        self.dated_names = {name for _, name, date_format in self._parts if date_format or name in START_NAMES}
+        self.formatted_names = {name for _, name, date_format in self._parts if date_format}
 
-    def fill(self, text_of: Callable[[str], str], time_of: Callable[[str], datetime]) -> str:
-        """Both callables take a folded name."""
-        return "".join(literal + _part(name, form, text_of, time_of) for literal, name, form in self._parts)
-
-
-def _part(name: str, date_format: str, text_of: Callable[[str], str], time_of: Callable[[str], datetime]) -> str:
-    if not name:
-        return ""
-    # A start is always spelled anew: the two sides' files are unlikely to spell it alike.
-    if date_format := date_format or START_NAMES.get(name, ""):
-        return time_of(name).strftime(date_format)
-    return text_of(name)
+    def fill(self, text_of: Callable[[str], str], time_of: Callable[[str], datetime], starts: Container[str]) -> str:
+        """All three deal in folded names. `starts` are those that stand for the run's start in this file."""
+        pieces = []
+        for literal, name, given_format in self._parts:
+            pieces.append(literal)
+            if date_format := given_format or (START_NAMES[name] if name in starts else ""):
+                pieces.append(time_of(name).strftime(date_format))
+            elif name:
+                pieces.append(text_of(name))
+        return "".join(pieces)
 
 
 def _invalid(message: str) -> RefusedError:

@@ -116,7 +116,7 @@ class Shaper:
                 raise RefusedError("required", f"needs a time for {template.names[name]}, by --run-id", "run_id")
             return time.astimezone(self.clock.zone)
 
-        built = template.fill(text_of, time_of)
+        built = template.fill(text_of, time_of, layout.starts)
         # The id that the file came with is the system's own. It is kept if it may be, and costs nothing if not.
         if (own := values.get("run_id")) and str(own) != built:
             with suppress(RefusedError):

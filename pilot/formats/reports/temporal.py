@@ -31,7 +31,7 @@ _NOT_A_HISTORY = "is not a Temporal history; save one with `temporal workflow sh
 
 
 def read_histories(text: TextIO, file_stem: str) -> Iterator[Row]:
-    """One flat record for each history, with `start` and `workflow_id` for a run id's template."""
+    """One flat record for each history, with `started` and `workflow_id` for a run id's template."""
     count = 0
     for line, events in _histories(read_values(text, max_length=_MAX_HISTORY_LENGTH)):
         count += 1
@@ -102,7 +102,7 @@ def _record(events: list[Any], fallback_id: str) -> dict[str, Any]:
         "workflow": _get(started, "workflowType", "name"),
         "status": status,
         "attempt_count": _get(started, "attempt") or 1,
-        "start": start and format_time(start),
+        "started": start and format_time(start),
         "observed_at": end and format_time(end),
         "duration_ms": None if status == "running" else _milliseconds(start, end),
         "steps": steps,

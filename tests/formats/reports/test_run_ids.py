@@ -36,3 +36,9 @@ def test_a_built_id_is_screened_like_any_other():
 
 def test_rows_that_fall_together_are_pointed_out():
     assert "1 row got the same run id" in read(NIGHTS, run_id="{start:%Y-%m}").notes
+
+
+def test_a_column_named_like_the_start_is_taken_as_typed_unless_it_is_given_a_format():
+    text = "status,Date,Start Time\ndone,14.03.2026,01:00\n"
+    assert read(text, run_id="{date}@{start_time}").run_ids == ["14.03.2026@01:00"]
+    assert read(text, run_id="{date:%F}").run_ids == ["2026-03-14"]

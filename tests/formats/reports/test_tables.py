@@ -107,7 +107,7 @@ def test_a_bad_row_is_reported_by_line_and_costs_only_itself():
 def test_map_renames_a_column_and_takes_the_place_of_one_with_the_keys_name():
     result = read(
         "Ticket,Status,Job Result,Rows\nT-1,open,done,5\n",
-        map=["ticket=run_id", "job_result=Status", "Rows=fields.rowCount"],
+        map=["ticket=run_id", "job_result=Status", "fields.rowCount=Rows"],
         set=["workflow_version=7"],
     )
     (record,) = result.records
