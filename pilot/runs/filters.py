@@ -44,6 +44,7 @@ class RunFilter(Record):
     project_id: OptionalRef = ""
     automation_id: OptionalRef = ""
     run_id: OptionalRef = ""
+    sandbox: Annotated[bool | None, Field(description="Only runs of sandbox automations, or none of them.")] = None
     q: Annotated[OptionalRef, Field(description="The start of a run id, or a whole input ref.")] = ""
     verdict: Annotated[tuple[Verdict, ...], list_of_at_most(len(Verdict))] = ()
     since: Annotated[Moment, Field(description="From this date or time on; UTC unless it has an offset.")] = ""
@@ -68,7 +69,9 @@ def filter_runs(actor: Actor, wanted: RunFilter) -> Listing[Run]:
         automations = automations.filter(project__ref=wanted.project_id)
     if wanted.automation_id:
         automations = automations.filter(ref=wanted.automation_id)
-    is_narrowed = wanted.project_id or wanted.automation_id or actor.projects is not None
+    if wanted.sandbox is not None:
+        automations = automations.filter(is_sandbox=wanted.sandbox)
+    is_narrowed = wanted.project_id or wanted.automation_id or wanted.sandbox is not None or actor.projects is not None
     automation_ids = list(automations.values_list("pk", flat=True)) if is_narrowed or wanted.flag else None
 
     marks = _marks(wanted, automation_ids or [])

@@ -48,7 +48,9 @@ def overview(request: PageRequest) -> HttpResponse:
         "ranges": _RANGES,
         "projects": sorted({automation.project.ref for automation in automations}),
         "whole": whole,
-        "refs": query_string(query, days=None, page=None),
+        "refs": query_string(
+            query, days=None, page=None, sandbox="false" if any(a.is_sandbox for a in chosen) else None
+        ),
         "rows": [(activity, readiness.get(activity.automation.pk)) for activity in shown if activity.automation],
         "page": {
             "previous": shown.has_previous() and "?" + query_string(query, page=shown.number - 1),
