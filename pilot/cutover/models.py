@@ -1,0 +1,88 @@
+import json
+import time
+from functools import cached_property
+from typing import Any
+
+from django.db import models
+
+from pilot.core.times import SECOND
+from pilot.runs.models import Automation
+
+
+class Decision(models.Model):
+    """It changes once, under its automation's lock, when it leaves `proposed`. A rollback is approved as it is made."""
+
+    class Action(models.TextChoices):
+        CUT_OVER = "cut_over"
+        ROLL_BACK = "roll_back"
+
+    class State(models.TextChoices):
+        PROPOSED = "proposed"
+        APPROVED = "approved"
+        DECLINED = "declined"
+        WITHDRAWN = "withdrawn"
+
+    automation = models.ForeignKey(Automation, models.PROTECT, related_name="decisions")
+    action = models.TextField()
+    state = models.TextField(default=State.PROPOSED)
+    override = models.JSONField(default=list)  # check names
+    reason = models.TextField()
+    proposed_by = models.TextField()
+    proposed_ns = models.BigIntegerField(default=time.time_ns)
+
+    decided_by = models.TextField(default="")
+    decided_ns = models.BigIntegerField(null=True)
+    decision_reason = models.TextField(default="")
+    self_approved = models.BooleanField(default=False)
+    audit_count = models.BigIntegerField(default=0)  # the length of the audit log that its evidence took in
+    evidence_json = models.TextField(default="")  # text, because these very bytes are what was hashed
+    evidence_sha256 = models.TextField(default="")
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["automation"], condition=models.Q(state="proposed"), name="one_proposal")
+        ]
+
+    @cached_property
+    def evidence(self) -> dict[str, Any] | None:
+        evidence: dict[str, Any] | None = json.loads(self.evidence_json or "null")
+        return evidence
+
+
+class LastReadiness(models.Model):
+    """For lists, metrics and the webhook. A gate or a decision never reads it: those judge afresh."""
+
+    STALE_AFTER = 600 * SECOND
+
+    automation = models.OneToOneField(Automation, models.CASCADE, primary_key=True, related_name="last_readiness")
+    verdict = models.TextField()
+    unmet = models.JSONField()  # check names
+    summary = models.TextField()
+    as_of_ns = models.BigIntegerField()
+    fingerprint = models.BigIntegerField()  # of what it was judged on, the clock aside
+
+    @property
+    def is_stale(self) -> bool:
+        return time.time_ns() - self.as_of_ns > self.STALE_AFTER
+
+
+class Announcement(models.Model):
+    """What the webhook last said of one thing. Whatever differs from this is news."""
+
+    kind = models.TextField()
+    subject_id = models.BigIntegerField()
+    mark = models.TextField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["kind", "subject_id"], name="announcement_once")]
+
+
+class WebhookOutbox(models.Model):
+    """One row, with the one message that is on its way. News gathers behind it, however long the receiver is down."""
+
+    body = models.TextField(default="")
+    written_ns = models.BigIntegerField(default=0)
+    due_ns = models.BigIntegerField(default=0)  # a worker takes its turn by moving this
+    failures = models.IntegerField(default=0)
+    last_outcome = models.TextField(default="")  # a status code, or the kind of fault
+    delivered_ns = models.BigIntegerField(null=True)

@@ -1,0 +1,30 @@
+from django.urls import path
+
+from pilot.cutover.api import decisions as decisions_api
+from pilot.cutover.api import readiness as readiness_api
+from pilot.cutover.overview.urls import urlpatterns as overview_patterns
+from pilot.cutover.pages import decisions, policy, readiness
+
+urlpatterns = [
+    *overview_patterns,
+    path("automations/<int:pk>/readiness/", readiness.readiness, name="readiness"),
+    path("automations/<int:pk>/restart-evidence/", readiness.restart, name="restart-evidence"),
+    path("automations/<int:pk>/decide/", readiness.new_decision, name="new-decision"),
+    path("automations/<int:pk>/policy/", policy.automation_policy, name="policy"),
+    path("projects/<int:pk>/policy/", policy.project_policy, name="project-policy"),
+    path("decisions/", decisions.decision_list, name="decisions"),
+    path("decisions/<int:pk>/", decisions.decision_detail, name="decision"),
+    path("decisions/<int:pk>/evidence.json", decisions.evidence_json, name="evidence-json"),
+    path("decisions/<int:pk>/evidence.html", decisions.evidence_html, name="evidence-html"),
+]
+api_patterns = [
+    path("automations/<int:pk>/readiness/", readiness_api.AutomationReadiness.as_view()),
+    path("automations/<int:pk>/restart-evidence/", readiness_api.EvidenceRestart.as_view()),
+    path("decisions/", decisions_api.Decisions.as_view()),
+    path("decisions/<int:pk>/", decisions_api.OneDecision.as_view()),
+    path("decisions/<int:pk>/approve/", decisions_api.DecisionApproval.as_view()),
+    path("decisions/<int:pk>/decline/", decisions_api.DecisionDecline.as_view()),
+    path("decisions/<int:pk>/withdraw/", decisions_api.DecisionWithdrawal.as_view()),
+    path("decisions/<int:pk>/evidence.json", decisions_api.EvidenceJson.as_view()),
+    path("decisions/<int:pk>/evidence.html", decisions_api.EvidenceHtml.as_view()),
+]

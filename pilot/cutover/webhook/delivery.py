@@ -1,0 +1,80 @@
+"""Sends the outbox's message, at least once. Of several workers, one at a time has the turn."""
+
+import hashlib
+import hmac
+import logging
+import time
+
+import httpx
+
+from pilot import __version__
+from pilot.core.times import DAY, SECOND
+from pilot.cutover.models import WebhookOutbox
+from pilot.cutover.webhook.message import compose
+from pilot.cutover.webhook.news import find_news, mark_announced
+from pilot.cutover.webhook.options import WebhookOptions, webhook_options
+from pilot.storage.transactions import write_transaction
+
+logger = logging.getLogger(__name__)
+
+_TIMEOUT_SECONDS = 10
+_TURN = 45 * SECOND  # longer than connecting, sending and waiting can take; then a dead worker's turn is over
+_LONGEST_PAUSE_SECONDS = 600
+_GIVE_UP_AFTER = DAY
+
+
+def webhook_status() -> WebhookOutbox | None:
+    """None if no webhook is set."""
+    return (WebhookOutbox.objects.first() or WebhookOutbox()) if webhook_options().webhook_url else None
+
+
+def take_a_turn(options: WebhookOptions) -> None:
+    now_ns = time.time_ns()
+    outbox = WebhookOutbox.objects.first() or _new_outbox()
+    if outbox.due_ns > now_ns:
+        return
+    news = [] if outbox.body else find_news()
+    if news:
+        outbox.body, outbox.written_ns = compose(news, options.webhook_link_base), now_ns
+    if not outbox.body:
+        return
+    with write_transaction():
+        unclaimed = WebhookOutbox.objects.filter(due_ns=outbox.due_ns)
+        if not unclaimed.update(due_ns=now_ns + _TURN, body=outbox.body, written_ns=outbox.written_ns):
+            return
+        mark_announced(news)
+
+    is_delivered, outcome, asked_pause = _post(options, outbox.body.encode())
+    ended_ns = time.time_ns()
+    if is_delivered:
+        pause, changes = options.webhook_interval_seconds, {"body": "", "failures": 0, "delivered_ns": ended_ns}
+    else:
+        pause = min(max(2 ** min(outbox.failures, 10), asked_pause), _LONGEST_PAUSE_SECONDS)
+        # A message that the receiver will never take must not hold back all later news.
+        is_hopeless = ended_ns - outbox.written_ns > _GIVE_UP_AFTER
+        changes = {"body": "" if is_hopeless else outbox.body, "failures": outbox.failures + 1}
+        logger.warning("the webhook was not delivered", extra={"facts": {"outcome": outcome, "dropped": is_hopeless}})
+    with write_transaction():
+        still_ours = WebhookOutbox.objects.filter(due_ns=now_ns + _TURN)
+        still_ours.update(due_ns=ended_ns + round(pause * SECOND), last_outcome=outcome, **changes)
+
+
+def _new_outbox() -> WebhookOutbox:
+    with write_transaction():
+        return WebhookOutbox.objects.get_or_create(pk=1)[0]
+
+
+def _post(options: WebhookOptions, body: bytes) -> tuple[bool, str, int]:
+    """Whether it arrived, the status or the kind of fault, and the seconds that the receiver asks us to wait."""
+    timestamp = str(int(time.time()))
+    headers = {"Content-Type": "application/json", "User-Agent": f"pilot/{__version__}", "Pilot-Timestamp": timestamp}
+    if secret := options.webhook_secret:
+        signature = hmac.new(secret.encode(), timestamp.encode() + b"." + body, hashlib.sha256)
+        headers["Pilot-Signature"] = f"sha256={signature.hexdigest()}"
+    try:
+        # Streamed, so that the answer's body is never read. A redirect is not followed.
+        with httpx.stream("POST", options.webhook_url, content=body, headers=headers, timeout=_TIMEOUT_SECONDS) as got:
+            retry_after = got.headers.get("Retry-After", "")
+            return got.is_success, str(got.status_code), int(retry_after[:9]) if retry_after.isdecimal() else 0
+    except httpx.HTTPError as fault:
+        return False, type(fault).__name__, 0
