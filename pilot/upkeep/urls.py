@@ -2,4 +2,4 @@ from django.urls import path
 
 from pilot.upkeep import pages
 
-urlpatterns = [path("healthz", pages.healthz, name="healthz")]
+urlpatterns = [path("healthz", pages.healthz, name="healthz"), path("metrics", pages.metrics, name="metrics")]

@@ -31,7 +31,7 @@ def status_of(refusal: RefusedError) -> int:
 
 def refuse(request: HttpRequest, status: int, problems: Sequence[Problem]) -> HttpResponse:
     response: HttpResponse
-    if request.path.startswith("/api/"):
+    if request.path.startswith(("/api/", "/healthz", "/metrics")):
         response = JsonResponse({"errors": [asdict(problem) for problem in problems]}, status=status)
     elif request.headers.get("HX-Request") and request.method == "POST" and status < 500:
         # The form stays as it was typed, and only its error box changes. htmx swaps on 200 alone.

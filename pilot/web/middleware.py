@@ -2,12 +2,14 @@
 
 import logging
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from typing import BinaryIO
 
 from django.conf import settings
 from django.core.exceptions import MiddlewareNotUsed, RequestDataTooBig
 from django.db import InterfaceError, InternalError, OperationalError, connection
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, HttpResponseBase, StreamingHttpResponse
 from django.utils.functional import SimpleLazyObject
 
 from pilot.access import proxy
@@ -18,6 +20,8 @@ logger = logging.getLogger("pilot.requests")
 
 Responder = Callable[[HttpRequest], HttpResponse]
 _METHODS = frozenset({"GET", "HEAD", "POST", "PATCH", "PUT", "DELETE", "OPTIONS"})
+_PIECE_BYTES = 2**16
+_DISCARD_SECONDS = 10
 _TOO_LARGE = Problem(None, "body_too_large", "a request holds at most 16 MiB")
 
 
@@ -35,10 +39,49 @@ def log_requests(respond: Responder) -> Responder:
                 "status": response.status_code,
                 "ms": round((time.perf_counter() - started) * 1000, 1),
             }
+            if rule := getattr(request, "refused_by", None):
+                facts["rule"] = rule
             logger.log(level, "request", extra={"facts": facts})
         return response
 
     return middleware
+
+
+def hear_senders_out(respond: Responder) -> Responder:
+    """Refuses at once, and then reads on. Most clients send all before they read, and would see only a broken pipe."""
+
+    def middleware(request: HttpRequest) -> HttpResponseBase:
+        response = respond(request)
+        if response.status_code < 300 or response.streaming:
+            return response
+        if not _is_chunked(request) and _declared_length(request) <= _PIECE_BYTES:
+            return response
+        if not request.META.get("wsgi.input_terminated"):  # without it, reading past the body's end would wait
+            return response
+        pieces = _then_discard(response.content, request.META["wsgi.input"])
+        lingering = StreamingHttpResponse(pieces, status=response.status_code, headers=response.headers)
+        lingering.cookies = response.cookies
+        lingering["Content-Length"] = len(response.content)
+        return lingering
+
+    return middleware  # type: ignore[return-value]
+
+
+def _then_discard(content: bytes, body: BinaryIO) -> Iterator[bytes]:
+    yield content
+    deadline = time.monotonic() + _DISCARD_SECONDS
+    with suppress(OSError, RuntimeError):
+        while body.read(_PIECE_BYTES) and time.monotonic() < deadline:
+            pass
+
+
+def _declared_length(request: HttpRequest) -> int:
+    length = request.META.get("CONTENT_LENGTH") or "0"
+    return int(length) if str(length).isdecimal() else 0
+
+
+def _is_chunked(request: HttpRequest) -> bool:
+    return "HTTP_TRANSFER_ENCODING" in request.META and not request.META.get("CONTENT_LENGTH")
 
 
 def believe_proxies(respond: Responder) -> Responder:
@@ -65,13 +108,15 @@ class RefusalMiddleware:
         self._respond = respond
 
     def __call__(self, request: HttpRequest) -> HttpResponse:
-        length = request.META.get("CONTENT_LENGTH") or "0"
-        if length.isdecimal() and int(length) > settings.DATA_UPLOAD_MAX_MEMORY_SIZE:
+        if _declared_length(request) > settings.DATA_UPLOAD_MAX_MEMORY_SIZE:
             return refuse(request, 413, [_TOO_LARGE])
+        if _is_chunked(request) and not request.path.startswith("/api/"):  # Django would read it as an empty form
+            return refuse(request, 411, [Problem(None, "length_required", "a form needs a Content-Length header")])
         return self._respond(request)
 
     def process_exception(self, request: HttpRequest, fault: Exception) -> HttpResponse | None:
         if isinstance(fault, RefusedError):
+            request.refused_by = fault.rule  # type: ignore[attr-defined]
             return refuse(request, status_of(fault), fault.problems)
         if isinstance(fault, RequestDataTooBig):
             return refuse(request, 413, [_TOO_LARGE])
