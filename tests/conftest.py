@@ -1,9 +1,11 @@
 import os
+import time
 
 import pytest
 from hypothesis import HealthCheck, settings
 
 from pilot.access.models import User
+from pilot.jobs.models import Job
 from pilot.jobs.queue import run_next
 from tests.support.api import CommittingClient, LocalApi
 from tests.support.browser import QUIET_FLAGS, Visitor, find_chromium
@@ -42,11 +44,13 @@ def signed_in(db):
 
 @pytest.fixture
 def finish_jobs(db):
-    """Does the queued jobs that are due, as a worker would."""
+    """Does the queued jobs, as a worker would. One that failed waits for its retry."""
 
     def finish():
-        while run_next():
-            pass
+        is_working = True
+        while is_working:
+            Job.objects.filter(failures=0, due_ns__gt=time.time_ns()).update(due_ns=time.time_ns())
+            is_working = run_next()
 
     return finish
 

@@ -33,6 +33,8 @@ def parse_json(document: bytes | str) -> Any:
         return _decoder.decode(document if isinstance(document, str) else document.decode("utf-8-sig"))
     except json.JSONDecodeError as error:
         rule, message = "invalid_json", f"is not valid JSON: {error.msg} at line {error.lineno}, column {error.colno}"
+        if error.msg == "Extra data" and error.colno == 1:
+            message += "; for one record a line, say that it is JSON Lines (application/x-ndjson)"
     except UnicodeDecodeError:
         rule, message = "invalid_encoding", "is not UTF-8"
     except RecursionError:

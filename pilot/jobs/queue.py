@@ -17,6 +17,7 @@ logger = logging.getLogger(__name__)
 
 LEASE = 20 * SECOND
 _INLINE_SECONDS = 0.5
+_HEAD_START_SECONDS = 1  # or a worker could take an inline job first, and the request end before it is done
 _LONGEST_RETRY_SECONDS = 600
 
 
@@ -33,30 +34,24 @@ def enqueue(name: str, payload: Payload, *, key: str | None = None, delay: float
         name,
         key,
         json.dumps(payload),
-        time.time_ns() + round(delay * SECOND),
+        time.time_ns() + round((delay + _HEAD_START_SECONDS * inline) * SECOND),
     )
     if inline:
-        transaction.on_commit(lambda: _work_briefly(job_id), robust=True)
-
-
-def _work_briefly(job_id: int) -> None:
-    deadline = time.monotonic() + _INLINE_SECONDS
-    while _run_first(_ready().filter(pk=job_id)) and time.monotonic() < deadline:
-        pass
+        transaction.on_commit(lambda: _run_first(_unleased().filter(pk=job_id), _INLINE_SECONDS), robust=True)
 
 
 def run_next() -> bool:
     """Does one step of the job that has waited longest. False if none is due."""
-    return _run_first(_ready())
+    return _run_first(_unleased().filter(due_ns__lte=time.time_ns()), seconds=0)
 
 
-def _ready() -> QuerySet[Job]:
+def _unleased() -> QuerySet[Job]:
     # A job that nothing handles here, such as one for a disabled engine, waits.
-    now = time.time_ns()
-    return Job.objects.filter(name__in=HANDLERS, due_ns__lte=now, leased_until_ns__lte=now)
+    return Job.objects.filter(name__in=HANDLERS, leased_until_ns__lte=time.time_ns())
 
 
-def _run_first(jobs: QuerySet[Job]) -> bool:
+def _run_first(jobs: QuerySet[Job], seconds: float) -> bool:
+    """Does one step, and more while `seconds` last."""
     if not jobs.exists():  # an idle worker takes no write lock
         return False
     with write_transaction():
@@ -64,8 +59,11 @@ def _run_first(jobs: QuerySet[Job]) -> bool:
         if job is None:
             return False
         Job.objects.filter(pk=job.pk).update(leased_until_ns=time.time_ns() + LEASE)
+    deadline = time.monotonic() + seconds
     try:
         following = HANDLERS[job.name](job.payload)
+        while following is not None and time.monotonic() < deadline:
+            following = HANDLERS[job.name](following)
     except Exception:
         logger.exception("a job failed and will be tried again", extra={"facts": {"job": job.name}})
         _release(job, failures=job.failures + 1, pause=min(2**job.failures, _LONGEST_RETRY_SECONDS))

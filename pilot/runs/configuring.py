@@ -75,7 +75,7 @@ def _judges_differently(before: AutomationSettings, after: AutomationSettings) -
     return any(not name.startswith("policy.") or name == "policy.max_run_hours" for name in changed)
 
 
-def _changes(before: AutomationSettings, after: AutomationSettings) -> dict[str, dict[str, Any]]:
+def _changes(before: AutomationSettings, after: AutomationSettings) -> dict[str, Any]:
     """The values in force that differ, by name. A policy's are named `policy.KEY`."""
     old, new = flattened(before), flattened(after)
     names = [name for name in new if old[name] != new[name]]

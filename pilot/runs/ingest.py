@@ -42,32 +42,41 @@ class _Checked(NamedTuple):
 def ingest(actor: Actor, kind: ReportKind, records: Sequence[Any], *, side: str = "") -> IngestAnswer:
     """`records` are parsed JSON; a RefusedError among them is reported at its index. `side` is for those with none."""
     store = _KINDS[kind][1]
-    now = time.time_ns()
     accepted = duplicates = 0
     errors: list[RecordError] = []
-    for batch, batch_errors, refusals in _checked_batches(actor, kind, records, side, now):
+    for batch, batch_errors, refusals in _checked_batches(actor, kind, records, side):
         with write_transaction():
             new = store(batch) if batch else 0
-            outcomes = {("", ReportCount.ACCEPTED): new, ("", ReportCount.DUPLICATE): len(batch) - new, **refusals}
-            sender = (now // DAY, actor.name, actor.token_prefix)
-            rows = [(*sender, project, kind, outcome, n) for (project, outcome), n in outcomes.items() if n]
-            bulk.add_counts(ReportCount, _COUNT_KEY, sorted(rows))
+            stored = {("", ReportCount.ACCEPTED): new, ("", ReportCount.DUPLICATE): len(batch) - new}
+            _count(actor, kind, stored | refusals)
         accepted += new
         duplicates += len(batch) - new
         errors += batch_errors
     return IngestAnswer(accepted=accepted, duplicates=duplicates, errors=tuple(errors))
 
 
+def count_unreadable(actor: Actor, kind: ReportKind, rule: str) -> None:
+    """A request whose records could not even be told apart counts as one refusal."""
+    with write_transaction():
+        _count(actor, kind, {("", rule): 1})
+
+
+def _count(actor: Actor, kind: ReportKind, outcomes: dict[tuple[str, str], int]) -> None:
+    sender = (time.time_ns() // DAY, actor.name, actor.token_prefix)
+    rows = [(*sender, project, kind, outcome, n) for (project, outcome), n in outcomes.items() if n]
+    bulk.add_counts(ReportCount, _COUNT_KEY, sorted(rows))
+
+
 def check(actor: Actor, kind: ReportKind, records: Sequence[Any], *, side: str = "") -> IngestAnswer:
     """What `ingest` would refuse, with nothing written. Duplicates count as accepted."""
-    batches = _checked_batches(actor, kind, records, side, time.time_ns())
+    batches = _checked_batches(actor, kind, records, side)
     errors = tuple(error for checked in batches for error in checked.errors)
     return IngestAnswer(accepted=len(records) - len(errors), duplicates=0, errors=errors)
 
 
-def _checked_batches(actor: Actor, kind: ReportKind, records: Sequence[Any], side: str, now: int) -> Iterator[_Checked]:
+def _checked_batches(actor: Actor, kind: ReportKind, records: Sequence[Any], side: str) -> Iterator[_Checked]:
     actor.require(Capability.REPORT)
-    model = _KINDS[kind][0]
+    model, now = _KINDS[kind][0], time.time_ns()
     categories_of = cache(_failure_categories)
     for start in range(0, len(records), BATCH):
         batch, errors, refusals = checked = _Checked([], [], Counter())
@@ -103,10 +112,11 @@ def _admit(sealed: Sealed[Any], actor: Actor, now: int, categories_of: Callable[
     if sealed.observed_ns > now + DAY:
         raise RefusedError("in_the_future", "is more than a day ahead; check the sender's clock", "observed_at")
     if isinstance(record, Observation) and '"failure_category"' in sealed.document_json:
-        for place, result in enumerate((record, *record.steps), -1):
-            if result.failure_category not in KNOWN_FAILURE_CATEGORIES:
-                field = f"steps.{place}.failure_category" if place >= 0 else "failure_category"
-                validate_failure_category(result.failure_category, categories_of(project) or (), field)
+        categories = {"": record.failure_category}
+        categories |= {f"steps.{place}.": step.failure_category for place, step in enumerate(record.steps)}
+        for path, category in categories.items():
+            if category not in KNOWN_FAILURE_CATEGORIES:
+                validate_failure_category(category, categories_of(project) or (), f"{path}failure_category")
 
 
 def _failure_categories(project_ref: str) -> list[str] | None:

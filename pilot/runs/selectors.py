@@ -14,7 +14,7 @@ from pilot.core.times import DAY, HOUR, format_time, from_ns
 from pilot.core.vocabulary import RunnerShadowBoundary, Side
 from pilot.runs.models import Automation, ReportCount, Run, StoredEvent, StoredObservation
 
-_BOUNDARIES = list(RunnerShadowBoundary)
+_BOUNDARIES: list[str] = list(RunnerShadowBoundary)
 
 
 def _defaults(model: type[Record]) -> dict[str, Any]:

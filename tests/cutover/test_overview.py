@@ -35,6 +35,13 @@ def test_sides_whose_run_ids_never_pair_get_a_hint_at_once(api, signed_in):
     assert needs(signed_in()) == []
 
 
+def test_a_shadow_that_has_gone_silent_is_flagged_until_it_is_back(api, signed_in):
+    api.send([*both("paired", observed_at=ago(days=3)), observed("current", "alone", observed_at=ago(days=1))])
+    assert needs(signed_in()) == [("silent shadow", "shop / billing")]
+    api.send(both("back"))
+    assert needs(signed_in()) == []
+
+
 def test_a_mismatch_after_a_cutover_is_flagged_and_a_silent_old_side_is_not(api, signed_in):
     api.send(both("before", {"status": "failed"}, observed_at=ago(hours=9)))
     Automation.objects.update(stage="cut_over", cutover_periods=[[time.time_ns() - 5 * HOUR, None]])

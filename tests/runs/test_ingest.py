@@ -140,3 +140,9 @@ def test_a_shadow_comparison_is_shown_and_never_judged(api):
 def test_an_unreadable_body_is_refused_by_rule(api, body, status, rule):
     answer = api.post("events/", body)
     assert (answer.status_code, answer.json()["errors"][0]["rule"]) == (status, rule)
+    assert ReportCount.objects.get().outcome == rule
+
+
+def test_json_lines_sent_as_json_are_told_how_to_say_so(api):
+    body = "\n".join(map(json.dumps, both())).encode()
+    assert "application/x-ndjson" in api.post("observations/", body).json()["errors"][0]["message"]

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from urllib.parse import urlencode
 
 from pilot.core.times import DAY
-from pilot.core.vocabulary import COMPARED, MISSING
+from pilot.core.vocabulary import COMPARED, MISSING, Verdict
 from pilot.runs import tallies
 from pilot.runs.contributions import CURRENT_ONLY, SHADOW_ONLY
 from pilot.runs.models import Automation, Kind
@@ -52,6 +52,17 @@ class Activity:
         counts = self.counts
         one_sided = self.flags[CURRENT_ONLY], self.flags[SHADOW_ONLY]
         return all(one_sided) and not any(counts[verdict] for verdict in COMPARED)
+
+    @property
+    def shadow_is_silent(self) -> bool:
+        """On the latest day that has a settled run, the shadow reported none of them."""
+        for day in sorted(self.by_day, reverse=True):
+            verdicts = self.by_day[day]
+            if any(verdicts[verdict] for verdict in (*COMPARED, Verdict.MISSING_CURRENT, Verdict.UNPAIRED)):
+                return False
+            if verdicts[Verdict.MISSING_SHADOW]:
+                return True
+        return False
 
 
 def activities(automations: Sequence[Automation], days: int) -> list[Activity]:

@@ -14,7 +14,7 @@ from pilot.runs.contributions import ANOMALY
 from pilot.runs.models import Automation, Divergence, Run
 from pilot.versions.selectors import awaiting_versions
 
-_URGENCY = ("mismatch after cutover", "approval", "divergence", "no pairs", "anomaly")
+_URGENCY = ("mismatch after cutover", "approval", "divergence", "no pairs", "silent shadow", "anomaly")
 
 
 @dataclass(frozen=True)
@@ -75,6 +75,9 @@ def _of_runs(activities: dict[int, Activity]) -> Iterator[Need]:
         if activity.never_pairs:
             text = "Both sides report, but no run id is on both. Send a key that they share as run_id"
             yield Need("no pairs", name, text, runs)
+        elif activity.shadow_is_silent:
+            text = "The current side reports, and the shadow has missed every run of the latest day"
+            yield Need("silent shadow", name, text, f"{runs}&verdict=missing_shadow")
         if n := activity.flags[ANOMALY]:
             url = f"{runs}&flag=anomaly&since={activity.since}"
             yield Need("anomaly", name, f"{n:,} run{pluralize(n)} with a runner anomaly", url)

@@ -8,12 +8,13 @@ from pydantic import RootModel, create_model
 from rest_framework.request import Request
 
 from pilot.core.base import Record
+from pilot.core.errors import RefusedError
 from pilot.core.records import RunnerShadowEvent
 from pilot.core.reports import IngestAnswer, Observation, ShadowComparison
 from pilot.core.roles import Capability
 from pilot.core.vocabulary import Side
 from pilot.formats.wire import parse_records
-from pilot.runs.ingest import ReportKind, ingest
+from pilot.runs.ingest import ReportKind, count_unreadable, ingest
 from pilot.web.api import ApiView, Method, Refusal, answer, operation
 
 _LINE_TYPES = ("application/x-ndjson", "application/ndjson", "application/jsonl", "application/x-jsonlines")
@@ -36,7 +37,12 @@ def _takes(record: Any, query: type[Record] | None = None) -> Callable[[Method],
 class _Reports(ApiView):
     def take(self, kind: ReportKind, side: str = "") -> HttpResponse:
         is_lines = self.request.content_type.lower().startswith(_LINE_TYPES)
-        result = ingest(self.actor, kind, parse_records(self.raw_body(), lines=is_lines), side=side)
+        try:
+            records = parse_records(self.raw_body(), lines=is_lines)
+        except RefusedError as refusal:
+            count_unreadable(self.actor, kind, refusal.rule)
+            raise
+        result = ingest(self.actor, kind, records, side=side)
         return answer(result, 400 if result.errors and not (result.accepted or result.duplicates) else 200)
 
 

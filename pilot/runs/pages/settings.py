@@ -34,7 +34,7 @@ def project_settings(request: PageRequest, pk: int) -> HttpResponse:
     project = get_object_or_404(request.actor.scope(Project.objects.all(), "ref"), pk=pk)
     if request.method == "POST":
         categories = typed_values(ProjectPatch, request.POST).get("failure_categories", [])
-        patch = ProjectPatch(failure_categories=categories, defaults=_patch(request.POST))
+        patch = ProjectPatch.model_validate({"failure_categories": categories, "defaults": _patch(request.POST)})
         configure_project(request.actor, project, patch)
         return done(request, reverse("project", args=[pk]), "The project's settings are saved.")
     context = {
