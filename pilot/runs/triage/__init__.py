@@ -1,0 +1,1 @@
+"""Rules and divergences: what reviewers do about mismatches."""

@@ -1,0 +1,82 @@
+"""What a rule would do to the newest runs. It works from their stored differences, and writes nothing."""
+
+import heapq
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache
+from itertools import islice
+from typing import Any
+
+from pilot.access.actor import Actor
+from pilot.core.compare import Judge, Report, cause_of
+from pilot.core.roles import Capability
+from pilot.core.vocabulary import Verdict
+from pilot.runs.models import Automation, Divergence, Run
+from pilot.runs.models.runs import decode_differences
+from pilot.runs.triage.requests import ScopedRule
+from pilot.runs.triage.selectors import scope_of
+from pilot.storage.keyset import Listing
+
+NEWEST = 10_000
+_COLUMNS = ("time_ns", "pk", "automation_id", "verdict", "current_status", "shadow_status", "differences_json")
+
+
+@dataclass(frozen=True)
+class Preview:
+    of: int  # runs looked at
+    mismatches: int  # among them, now
+    would_excuse: int  # mismatches that become excused
+    partly: int  # mismatches that lose a difference and keep another
+    would_reopen: int  # accepted runs whose cause changes, so that the acceptance no longer covers them
+
+
+def preview_rule(actor: Actor, rule: ScopedRule) -> Preview:
+    actor.require(Capability.READ, rule.project_id)
+    project, automation = scope_of(rule)
+    automations = [automation] if automation else list(project.automations.all())
+    judges = {one.pk: Judge(one.settings) for one in automations}
+    accepted = Divergence.objects.filter(automation__in=judges, accepted_through_ns__isnull=False)
+    accepted_through = {
+        (owner, signature): through_ns
+        for owner, signature, through_ns in accepted.values_list("automation", "signature", "accepted_through_ns")
+    }
+
+    @cache
+    def effect(automation_id: int, differences_json: str) -> tuple[bool, int | None]:
+        """Whether the rule excuses anything, and the signature of what then still differs."""
+        standing = [d for d in decode_differences(differences_json) if d.excused_by in (None, "divergence")]
+        left = [d for d in standing if not rule.excuses(d, judges[automation_id].translated)]
+        return len(left) < len(standing), cause_of(left)[0] if left else None
+
+    counts: Counter[str] = Counter()
+    for run in _newest(automations):
+        is_mismatch = run.verdict == Verdict.MISMATCH
+        counts["of"] += 1
+        counts["mismatches"] += is_mismatch
+        if not run.differences_json or hangs(judges[run.automation_id], run.current_status, run.shadow_status):
+            continue
+        applies, signature = effect(run.automation_id, run.differences_json)
+        if not applies:
+            continue
+        if signature is None or run.time_ns <= (accepted_through.get((run.automation_id, signature)) or -1):
+            counts["would_excuse"] += is_mismatch
+        else:
+            counts["partly" if is_mismatch else "would_reopen"] += 1
+    return Preview(*(counts[name] for name in ("of", "mismatches", "would_excuse", "partly", "would_reopen")))
+
+
+def hangs(judge: Judge, *statuses: str) -> bool:
+    """No rule excuses a run with a side that is still in flight."""
+    return not all(judge.is_final(Report({"status": status}, 0, 0)) for status in statuses)
+
+
+def _newest(automations: list[Automation]) -> Iterator[Any]:
+    """Each automation has an index in time order; a project has none, so theirs are merged."""
+
+    def runs_of(automation: Automation) -> Iterator[Any]:
+        rows = Run.objects.filter(automation=automation).values_list(*_COLUMNS, named=True)
+        for batch in Listing([rows], by="time_ns").batches(max(NEWEST // len(automations), 100)):
+            yield from batch
+
+    return islice(heapq.merge(*map(runs_of, automations), reverse=True), NEWEST)

@@ -1,0 +1,126 @@
+"""Adds and deletes rules, and marks divergences fixed or accepted."""
+
+import time
+
+from django.db.models import Max
+
+from pilot.access import audit
+from pilot.access.actor import Actor
+from pilot.core.errors import ConflictError
+from pilot.core.roles import Capability
+from pilot.runs.ledger import BATCH
+from pilot.runs.models import Automation, Divergence, Rule
+from pilot.runs.rejudging import judge_again, lock_automation, lock_project, start_rejudging
+from pilot.runs.triage.requests import DivergenceDecision, NewRule
+from pilot.runs.triage.selectors import scope_of
+from pilot.storage.transactions import write_transaction
+
+MAX_RULES = 1000  # in one project
+
+
+def add_rule(actor: Actor, request: NewRule) -> tuple[Rule, bool]:
+    """Returns the rule, and whether it is new. One that the same scope already has is not added again."""
+    actor.require(Capability.APPROVE, request.project_id)
+    project, automation = scope_of(request)
+    with write_transaction():
+        affected = _lock_scope(project.pk, automation.pk if automation else None)
+        for rule in project.rules.filter(automation=automation):
+            if rule.definition == request.definition:
+                return rule, False
+        if project.rules.count() >= MAX_RULES:
+            raise ConflictError("too_many_rules", f"a project holds at most {MAX_RULES:,} rules; delete some first")
+        rule = Rule.objects.create(
+            project=project,
+            automation=automation,
+            definition=request.definition,
+            reason=request.reason,
+            author=actor.name,
+        )
+        start_rejudging(affected)
+        _record_rule(actor, "rule.add", rule)
+    return rule, True
+
+
+def delete_rule(actor: Actor, rule: Rule) -> None:
+    actor.require(Capability.APPROVE, rule.project.ref)
+    with write_transaction():
+        affected = _lock_scope(rule.project_id, rule.automation_id)
+        deleted, _ = Rule.objects.filter(pk=rule.pk).delete()
+        if deleted:
+            start_rejudging(affected)
+            _record_rule(actor, "rule.delete", rule)
+
+
+def _lock_scope(project_id: int, automation_id: int | None) -> list[Automation]:
+    return [lock_automation(automation_id)] if automation_id else lock_project(project_id)
+
+
+def _record_rule(actor: Actor, action: str, rule: Rule) -> None:
+    audit.record(
+        actor,
+        action,
+        f"rule:{rule.pk}",
+        project=rule.project.ref,
+        automation=rule.automation.ref if rule.automation else "",
+        rule=rule.definition,
+        reason=rule.reason,
+    )
+
+
+def fix_divergence(actor: Actor, divergence: Divergence, decision: DivergenceDecision) -> None:
+    """Its runs stay mismatches. Updates `divergence` in place."""
+    actor.require(Capability.OPERATE, divergence.automation.project.ref)
+    with write_transaction():
+        _lock(divergence)
+        if divergence.state != Divergence.State.OPEN:
+            raise ConflictError("not_open", f"this divergence is {divergence.state} already")
+        _decide(actor, divergence, Divergence.State.FIXED, decision)
+        divergence.save()
+        _record_decision(actor, "divergence.fix", divergence)
+
+
+def accept_divergence(actor: Actor, divergence: Divergence, decision: DivergenceDecision) -> None:
+    """Its runs so far become excused. Updates `divergence` in place."""
+    actor.require(Capability.APPROVE, divergence.automation.project.ref)
+    with write_transaction():
+        _lock(divergence)
+        if divergence.signature == Divergence.OVERFLOW:
+            raise ConflictError("overflow", "this group mixes many causes, so it cannot be accepted; add rules instead")
+        if divergence.state == Divergence.State.ACCEPTED:
+            raise ConflictError("not_open", "this divergence is accepted already")
+        _decide(actor, divergence, Divergence.State.ACCEPTED, decision)
+        divergence.accepted_through_ns = divergence.decided_ns
+        divergence.save()
+        if divergence.count <= BATCH:  # no other run can change, so the rest of the history is left alone
+            judge_again(divergence.runs.all())
+        else:
+            start_rejudging([divergence.automation])
+        _record_decision(actor, "divergence.accept", divergence)
+
+
+def _lock(divergence: Divergence) -> None:
+    automation = lock_automation(divergence.automation_id)
+    divergence.refresh_from_db()
+    divergence.automation = automation
+    if not divergence.count:
+        raise ConflictError("no_runs", "no run has this cause any more")
+
+
+def _decide(actor: Actor, divergence: Divergence, state: Divergence.State, decision: DivergenceDecision) -> None:
+    # A reporter's clock may run ahead. A run that is already here must not count as a recurrence.
+    last_run_ns = divergence.runs.aggregate(last=Max("time_ns"))["last"]
+    divergence.decided_ns = max(time.time_ns(), last_run_ns, divergence.decided_ns or 0)
+    divergence.state, divergence.reason, divergence.decided_by = state.value, decision.reason, actor.name
+
+
+def _record_decision(actor: Actor, action: str, divergence: Divergence) -> None:
+    audit.record(
+        actor,
+        action,
+        f"divergence:{divergence.pk}",
+        project=divergence.automation.project.ref,
+        automation=divergence.automation.ref,
+        reason=divergence.reason,
+        runs=divergence.count,
+        cause=divergence.cause,
+    )
