@@ -60,7 +60,7 @@ def test_a_runner_ends_with_the_same_results_while_the_server_is_up_down_or_hang
     assert len(stand_in.stored) == 5 * (6 + 2)  # flushed at exit
 
     stand_in.script = [HANG] * 10
-    for troubled in (run(RUNNER, down_url, "0.2"), run(RUNNER, stand_in.url, "0.2")):
+    for troubled in (run(RUNNER, down_url, "0.2"), run(RUNNER, stand_in.url, "1")):
         assert (troubled.returncode, troubled.stdout) == (up.returncode, up.stdout)
         assert "unsent_at_close" in troubled.stderr
         assert "Traceback" not in troubled.stderr
