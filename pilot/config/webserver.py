@@ -1,4 +1,4 @@
-"""The web server's process: `python -m pilot.config.webserver HOST PORT`."""
+"""The web server's process: `python -m pilot.config.webserver HOST PORT [APPLICATION]`."""
 
 import sys
 
@@ -12,10 +12,10 @@ from pilot.config.supervisor import stop_with_parent
 _THREADS = 8
 
 
-def main(host: str, port: int) -> None:
+def main(host: str, port: int, application: str = "pilot.config.wsgi:application") -> None:
     stop_with_parent()
     Granian(
-        "pilot.config.wsgi:application",
+        application,
         address=host,
         port=port,
         interface=Interfaces.WSGI,
@@ -37,4 +37,4 @@ def main(host: str, port: int) -> None:
 
 
 if __name__ == "__main__":
-    main(sys.argv[1], int(sys.argv[2]))
+    main(sys.argv[1], int(sys.argv[2]), *sys.argv[3:])

@@ -1,0 +1,69 @@
+"""The sizes of one benchmark run, and the installations that it measures."""
+
+import json
+import secrets
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from benchmarks.figures import say
+from benchmarks.site import Site
+
+_FRESH_FOR_SECONDS = 24 * 3600  # an older history would have slid out of readiness's window
+
+
+@dataclass(frozen=True)
+class Sizes:
+    rounds: int  # a rate is the median of these
+    records: int  # in one round of batches
+    requests: int  # in one round of single records
+    small_history: int
+    large_history: int
+    page_samples: int
+    workflows: int
+    steps: int
+    long_ingest: int
+    file_rows: int
+
+
+FULL = Sizes(5, 20_000, 2000, 10_000, 1_000_000, 60, 1000, 10_000, 600_000, 1_000_000)
+QUICK = Sizes(1, 4000, 400, 1000, 10_000, 5, 100, 2000, 20_000, 20_000)
+
+
+@dataclass(frozen=True)
+class Lab:
+    sizes: Sizes
+    scratch: Path
+    data: Path | None
+    postgres: str
+
+    @contextmanager
+    def site(self, runs: int = 0) -> Iterator[Site]:
+        """A new installation with a seeded history of `runs`. It is not started."""
+        name = f"site_{secrets.token_hex(4)}"
+        site = Site(self.scratch / name, self.postgres)
+        try:
+            if self.data and runs:
+                site.create(copy_of=self.kept_history(runs))
+            else:
+                self._seed(site, runs)
+            yield site
+        finally:
+            site.remove()
+
+    def kept_history(self, runs: int) -> Site:
+        assert self.data
+        site = Site(self.data.absolute() / f"{'postgres' if self.postgres else 'sqlite'}_{runs}", self.postgres)
+        if not site.keys_file.exists() or time.time() - site.keys_file.stat().st_mtime > _FRESH_FOR_SECONDS:
+            site.remove()
+            self._seed(site, runs)
+        return site
+
+    def _seed(self, site: Site, runs: int) -> None:
+        if runs:
+            say(f"Seeding {runs:,} runs…")
+        site.create()
+        keys = json.loads(site.python("-m", "benchmarks.programs.seed", str(runs)))
+        site.keys_file.write_text(json.dumps(keys))

@@ -1,0 +1,1 @@
+"""Each module is one section, with `measure(lab)`, which yields its figures."""
