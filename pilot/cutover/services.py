@@ -36,7 +36,7 @@ def submit_decision(actor: Actor, request: NewDecision) -> Decision:
             override=[name.value for name in CheckName if name in request.override],
             proposed_by=actor.name,
         )
-        (_propose if request.action == Decision.Action.CUT_OVER else _roll_back)(actor, decision)
+        (_propose if decision.action == Decision.Action.CUT_OVER else _roll_back)(actor, decision)
     return decision
 
 

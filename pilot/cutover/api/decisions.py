@@ -56,8 +56,8 @@ class DecisionRow(Answer):
 class DecisionDetail(DecisionRow):
     """`evidence` is null until approval. `loosenings` are as of now while it is proposed, then as they were frozen."""
 
-    loosenings: list[Stored[Loosening]]
-    evidence: Stored[Evidence] | None
+    loosenings: list[Stored[Loosening]]  # type: ignore[type-var]
+    evidence: Stored[Evidence] | None  # type: ignore[type-var]
 
 
 def _values(decision: Decision) -> dict[str, Any]:
@@ -80,11 +80,12 @@ def _values(decision: Decision) -> dict[str, Any]:
 
 
 def _detail(decision: Decision) -> DecisionDetail:
-    loosenings: list[Any] = decision.evidence["loosenings"] if decision.evidence else []
+    evidence: Any = decision.evidence
+    loosenings = evidence["loosenings"] if evidence else []
     if decision.state == Decision.State.PROPOSED:
         found = loosenings_of(decision.automation, readiness_of(decision.automation).evidence_start)
         loosenings = [loosening.model_dump(mode="json") for loosening in found]
-    return DecisionDetail(**_values(decision), loosenings=loosenings, evidence=decision.evidence)
+    return DecisionDetail(**_values(decision), loosenings=loosenings, evidence=evidence)
 
 
 class Decisions(ApiView):

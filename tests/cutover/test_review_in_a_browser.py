@@ -1,0 +1,48 @@
+import hashlib
+
+from playwright.sync_api import expect
+
+from tests.cutover.history import runs
+from tests.support.reports import both, unique
+from tests.support.site import wait_for
+
+
+def test_two_people_go_from_a_mismatch_through_a_rule_to_an_approved_cutover(server, visitor):
+    project = unique()
+    server.send(runs(298, project) + both("spelled-otherwise", {"status": "done"}, project=project))
+    readiness = f"/automations/{server.one('automations/', project_id=project)['id']}/readiness/"
+
+    proposer = visitor.sign_in(server, "approver")
+    proposer.goto(readiness)
+    expect(proposer.get_by_role("heading", name="Not ready")).to_be_visible()
+    proposer.get_by_role("link", name="Mismatches").click()
+    proposer.get_by_role("link", name="spelled-otherwise").click()
+    proposer.get_by_role("link", name="Excuse with a rule").click()
+    proposer.get_by_label("Reason").fill("the new engine says done")
+    proposer.get_by_role("button", name="Add the rule").click()
+    expect(proposer.get_by_role("status")).to_be_visible()
+
+    def is_ready():
+        proposer.goto(readiness)
+        return proposer.get_by_role("heading", name="Ready to cut over").is_visible()
+
+    wait_for(is_ready)
+    expect(proposer.get_by_label("Verdict", exact=True)).to_contain_text("0 mismatches in 299 runs (1 excused)")
+    proposer.locator("#propose").get_by_label("Reason").fill("one spelling apart, and otherwise the same")
+    proposer.get_by_role("button", name="Propose the cutover").click()
+    expect(proposer.get_by_text("Someone else must approve it")).to_be_visible()
+    expect(proposer.get_by_role("button", name="Approve the cutover")).to_have_count(0)
+
+    reviewer = visitor.sign_in(server, "admin")
+    reviewer.get_by_role("navigation").get_by_role("link", name="Decisions").click()
+    reviewer.get_by_role("link", name=f"Cut over {project} / billing").click()
+    expect(reviewer.get_by_text("the new engine says done")).to_be_visible()
+    reviewer.get_by_label("Reason").fill("the rule is harmless")
+    reviewer.get_by_role("button", name="Approve the cutover").click()
+    with reviewer.expect_download() as download:
+        reviewer.get_by_role("link", name="Download JSON").click()
+
+    decision = server.one("decisions/", project_id=project)
+    assert (decision["state"], decision["proposed_by"], decision["decided_by"]) == ("approved", "approver", "admin")
+    assert hashlib.sha256(download.value.path().read_bytes()).hexdigest() == decision["evidence_sha256"]
+    assert server.one("automations/", project_id=project)["stage"] == "cut_over"
