@@ -3,6 +3,7 @@
 
 customElements.get("step-graph") || (() => {
   const LINE = 17, PADDING = 10, LONGEST = 36, SMALLEST_SCALE = 0.7, MOST_ACROSS = 50;
+  const MARKS = { added: "+", removed: "−" };
   const ruler = document.createElement("canvas").getContext("2d");
   let graphs = 0;
 
@@ -20,9 +21,10 @@ customElements.get("step-graph") || (() => {
     return [...letters.slice(0, LONGEST / 2), "…", ...letters.slice(1 - LONGEST / 2)].join("");
   }
 
-  function measured(node, fonts) {
+  function measured(node, loop, fonts) {
     const title = node.title && node.title !== node.id ? [["title", node.title]] : [];
     const lines = [["id", node.id], ...title, ...node.notes.map((note) => ["note", note])];
+    if (loop) lines.push(["title", [MARKS[loop.change], "↻ repeats", loop.when && `when ${loop.when}`].filter(Boolean).join(" ")]);
     const widths = lines.map(([kind, text]) => {
       ruler.font = fonts[kind];
       return ruler.measureText(shortened(text)).width;
@@ -32,12 +34,14 @@ customElements.get("step-graph") || (() => {
 
   function laidOut({ nodes, edges }, rankdir, fonts) {
     const graph = new dagre.graphlib.Graph().setGraph({ rankdir, nodesep: 22, ranksep: rankdir === "LR" ? 64 : 40, marginx: 12, marginy: 12 });
-    nodes.forEach((node, index) => graph.setNode(`n${index}`, measured(node, fonts)));
+    // dagre misplaces an edge from a box to itself, so that one is a line in the box.
+    const loops = new Map(edges.filter((edge) => edge.source === edge.target).map((edge) => [edge.source, edge]));
+    nodes.forEach((node, index) => graph.setNode(`n${index}`, measured(node, loops.get(index), fonts)));
     ruler.font = fonts.title;
-    for (const edge of edges) {
+    for (const edge of edges.filter(({ source, target }) => source !== target)) {
       // A transition that comes or goes with one of its steps needs no mark of its own.
       const isImplied = [edge.source, edge.target].some((index) => nodes[index].change === edge.change);
-      const text = [!isImplied && { added: "+", removed: "−" }[edge.change], edge.when].filter(Boolean).join(" ");
+      const text = [!isImplied && MARKS[edge.change], edge.when].filter(Boolean).join(" ");
       const size = text ? { width: ruler.measureText(text).width, height: 14, labelpos: "c" } : {};
       graph.setEdge(`n${edge.source}`, `n${edge.target}`, { ...edge, text, ...size });
     }
