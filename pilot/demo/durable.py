@@ -20,6 +20,7 @@ from pilot.access.tokens import NewToken, create_token
 from pilot.core.roles import Role
 from pilot.demo.cast import Cast
 from pilot.durable.orders import NewExecution
+from pilot.durable.requests import Kind
 from pilot.durable.services import start_execution
 from pilot.intake.services import submit_intake
 from pilot.runs.configuring import ProjectPatch, configure_project
@@ -42,7 +43,7 @@ _RUNS: dict[str, dict[str, str]] = {
 def fill(cast: Cast) -> None:
     with write_transaction():
         project = ensure_project(PROJECT)
-    configure_project(cast.reviewer, project, ProjectPatch(defaults={"shadow_source": "durable"}))
+    configure_project(cast.reviewer, project, ProjectPatch.model_validate({"defaults": {"shadow_source": "durable"}}))
     for ticket in _CHAINS.values():
         submit_intake(cast.operator, {"project_id": PROJECT, "kind": "jira_issue_key", "ticket_key": ticket})
 
@@ -53,7 +54,7 @@ def beside(cast: Cast, url: str) -> Iterator[None]:
     token = secrets.token_hex(16)
     tokens = {
         "JOB_SERVICE_TOKEN": token,
-        "PILOT_TOKEN": create_token(LOCAL, NewToken(owner="job-service", role=Role.REPORTER, projects=[PROJECT])),
+        "PILOT_TOKEN": create_token(LOCAL, NewToken(owner="job-service", role=Role.REPORTER, projects=(PROJECT,))),
     }
     command = [sys.executable, "-m", "job_service", "--db", str(settings.PILOT.home / "job-service.sqlite3")]
     command += ["--port", "0", "--lease-seconds", "3", "--pilot", url, "--stop-with-parent"]
@@ -91,9 +92,10 @@ def _drive(cast: Cast, call: Call) -> None:
         time.sleep(0.1)
 
     outcome = {"status": "verifying", "review_result_refs": ["review:1"], "verifier_result_refs": ["tests:1"]}
-    start_execution(cast.operator, NewExecution(kind="test_execution", **named, run_id="trial-1", outcome=outcome))
+    trial = {"kind": Kind.TEST_EXECUTION, **named, "run_id": "trial-1", "outcome": outcome}
+    start_execution(cast.operator, NewExecution.model_validate(trial))
     for chain, ticket in _CHAINS.items():
-        order = NewExecution(kind="chain_shadow", project_id=PROJECT, chain_ref=chain, input_ref=f"jira:{ticket}")
+        order = NewExecution(kind=Kind.CHAIN_SHADOW, project_id=PROJECT, chain_ref=chain, input_ref=f"jira:{ticket}")
         start_execution(cast.operator, order)
 
 

@@ -9,6 +9,7 @@ from pilot.access.actor import Actor
 from pilot.core.base import Record
 from pilot.core.roles import Capability
 from pilot.core.values import OptionalRef
+from pilot.core.vocabulary import Verdict
 from pilot.durable import selectors, services
 from pilot.durable.models import Execution
 from pilot.durable.orders import NewExecution
@@ -44,6 +45,7 @@ class ExecutionRow(Answer):
     automation_id: str
     run_id: str
     run: int | None
+    verdict: Verdict | None = Field(description="The run's. A `completed` workflow may well have found a mismatch.")
     connection: str
     sandbox: bool
     started_by: str | None = Field(description="Null if reports started it.")
@@ -61,7 +63,7 @@ class ExecutionDetail(ExecutionRow):
     comparison: dict[str, str] | None
 
 
-def _filled(model: type[Record], stored: dict[str, Any]) -> dict[str, Any]:
+def _filled(model: type[Record], stored: dict[str, Any]) -> Any:
     return {name: stored.get(name, field.default) for name, field in model.model_fields.items()}
 
 
@@ -75,6 +77,7 @@ def _values(execution: Execution) -> dict[str, Any]:
         "automation_id": execution.automation_ref,
         "run_id": execution.run_ref,
         "run": execution.run_id,
+        "verdict": execution.run.verdict if execution.run else None,
         "connection": execution.connection,
         "sandbox": execution.is_sandbox,
         "started_by": execution.started_by or None,

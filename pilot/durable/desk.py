@@ -5,6 +5,7 @@ A workflow's own thread then opens no connection, and workflows that finish toge
 
 import queue
 import threading
+import time
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
@@ -19,6 +20,9 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 Work = Callable[[list[Any]], Sequence[Any]]
 _Order = tuple[Work, Any, Future[Any]]
+
+# A batch costs little more than one item, so under load it pays to let orders gather.
+_ROUND_SECONDS = 0.05
 
 
 class Ask(Protocol):
@@ -58,12 +62,14 @@ class Desk:
         waiting: list[_Order | None] = []
         while None not in waiting:
             waiting = [self._orders.get(), *(self._orders.get() for _ in range(self._orders.qsize()))]
+            next_round = time.monotonic() + _ROUND_SECONDS
             batches: dict[Work, list[_Order]] = defaultdict(list)
             for order in filter(None, waiting):
                 batches[order[0]].append(order)
             for work, orders in batches.items():
                 _carry_out(work, orders)
             give_way()
+            time.sleep(max(0, next_round - time.monotonic()))
         connection.close()
 
 

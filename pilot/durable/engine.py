@@ -31,7 +31,7 @@ APPLICATION = "pilot"
 APPLICATION_VERSION = "1"
 # Chains sleep in their slots and connections may hang, so they must not share a queue with the bulk of the work.
 POSTED_QUEUE, CONNECTION_QUEUE = "posted", "connections"
-_POLL_SECONDS = {POSTED_QUEUE: 0.05, CONNECTION_QUEUE: 0.25}
+_POLL_SECONDS = {POSTED_QUEUE: 0.1, CONNECTION_QUEUE: 0.25}
 _STANDINGS = {"ENQUEUED": Standing.UNDER_WAY, "PENDING": Standing.UNDER_WAY, "SUCCESS": Standing.FINISHED}
 _FINISHED = ["SUCCESS", "ERROR", "CANCELLED", "MAX_RECOVERY_ATTEMPTS_EXCEEDED"]
 
@@ -166,7 +166,8 @@ class Engine:
             raise RefusedError("unknown_workflow", "the history holds no such workflow", "workflow_id")
         if standing is Standing.BROKEN:
             raise ConflictError("workflow_broke", "the workflow ended without an outcome; the log says where")
-        return Outcome.model_validate(DBOS.list_workflow_steps(workflow_id)[-1]["output"]["answer"])
+        written: Any = DBOS.list_workflow_steps(workflow_id)[-1]["output"]  # the comparison is always last
+        return Outcome.model_validate(written["answer"])
 
     def standings(self, workflow_ids: Sequence[str]) -> dict[str, Standing]:
         """A workflow that the history lacks is left out."""

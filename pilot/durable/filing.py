@@ -47,6 +47,7 @@ class DatabaseJournal:
 
 class _Row(NamedTuple):
     id: int
+    automation_ref: str
     run_id: int | None
     revision: int
     is_sandbox: bool
@@ -84,8 +85,7 @@ def _file(filings: list[Filing]) -> list[None]:
             for filing in filings
             if (row := rows.get(filing.workflow_id)) and (row.state != State.CANCELLED or row.started_ns)
         ]
-        # A run shadow of a run that pilot has never heard of, which it could not load either, creates nothing.
-        _store_on_runs([(f, row) for f, row in due if row.run_id or row.is_sandbox or (row.files_sides and f.sides)])
+        _store_on_runs([(filing, row) for filing, row in due if _belongs_on_a_run(filing, row)])
         now = time.time_ns()
         bulk.lock_rows(Execution, [row.id for _, row in due])
         bulk.update(
@@ -97,6 +97,14 @@ def _file(filings: list[Filing]) -> list[None]:
             ],
         )
     return [None] * len(filings)
+
+
+def _belongs_on_a_run(filing: Filing, row: _Row) -> bool:
+    # If the worker's settings disagree with the server's on what is a sandbox, neither kind of run is touched.
+    if filing.outcome.comparison.run.automation_id != row.automation_ref:
+        return False
+    # Looking at a run that pilot has never heard of does not create it, unless there is a side to show.
+    return bool(row.run_id or row.is_sandbox or (row.files_sides and filing.sides))
 
 
 def _store_on_runs(due: list[tuple[Filing, _Row]]) -> None:

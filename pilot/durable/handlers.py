@@ -10,7 +10,7 @@ from pilot.core.errors import ConflictError
 from pilot.durable import working
 from pilot.durable.conf import load_settings
 from pilot.durable.deriving import derive
-from pilot.jobs.registry import Payload, every, handles, while_working
+from pilot.jobs.registry import BACKLOGS, Payload, every, handles, while_working
 
 if TYPE_CHECKING:
     from pilot.durable.engine import Engine
@@ -44,10 +44,11 @@ def forget_history(payload: Payload) -> None:
 
 if settings.PILOT.durable_enabled:
     load_settings()  # a wrong connection is refused at the start, and not by the first workflow that needs it
+    BACKLOGS.append("SELECT created_ns FROM durable_execution WHERE state = 'queued' ORDER BY id LIMIT 1")
     while_working(run_engine)
     handles("durable.derive")(derive_runs)
     handles("durable.forget")(forget_history)
-    every(0.1)(lambda: working.hand_over(running_engine()))
+    every(0.2)(lambda: working.hand_over(running_engine()))
     every(2)(lambda: working.take_over(running_engine()))
     every(10)(lambda: working.reconcile(running_engine()))
     every(300)(lambda: working.forget_old_history(running_engine()))

@@ -10,6 +10,7 @@ from pilot.access.models import Project
 from pilot.core.base import Record
 from pilot.core.roles import Capability
 from pilot.core.vocabulary import DurableFailureCategory
+from pilot.cutover.webhook.delivery import webhook_status
 from pilot.durable import selectors, services
 from pilot.durable.api import ExecutionQuery, Id
 from pilot.durable.orders import NewExecution
@@ -61,7 +62,7 @@ def execution_detail(request: PageRequest, pk: int) -> HttpResponse:
         "execution": execution,
         "progress": progress,
         "fields": progress.get("comparison", {}).get("fields", {}).items(),
-        "run": runs(request.actor).filter(pk=execution.run_id or 0).first(),
+        "run": execution.run,
         "stages": [_stage(stage) for stage in progress.get("stages", ())],
         "sections": [
             (name, list(steps)) for name, steps in groupby(progress.get("trace", ()), lambda s: s.get("stage"))
@@ -118,7 +119,7 @@ def execution_retry(request: PageRequest, pk: int) -> HttpResponse:
 
 @page(Capability.READ)
 def workers(request: PageRequest) -> HttpResponse:
-    mine = selectors.executions(request.actor)
+    mine = selectors.executions(request.actor).values("pk")
     health = work_health()
     context = {
         "workers": Worker.objects.order_by("stopped", "-seen_ns")[:50],
@@ -129,6 +130,7 @@ def workers(request: PageRequest) -> HttpResponse:
         "is_lagging": health.is_lagging,
         "connections": selectors.connections_for(request.actor),
         "enabled": settings.PILOT.durable_enabled,
+        "webhook": webhook_status(),
         "is_shared": bool(settings.PILOT.database_url),
     }
     return render(request, "durable/workers.html#health" if request.htmx else "durable/workers.html", context)

@@ -16,7 +16,7 @@ from pilot.runs.models import Run
 
 
 def executions(actor: Actor) -> QuerySet[Execution]:
-    return actor.scope(Execution.objects.select_related("project"))
+    return actor.scope(Execution.objects.select_related("project", "run"))
 
 
 def connection_terms() -> Mapping[str, Terms]:

@@ -65,9 +65,10 @@ def open_engine(worker_name: str) -> Iterator[Engine]:
 
 def hand_over(engine: Engine) -> bool:
     """Moves a batch from the outbox to the engine; True if it was a full one. After a crash, the ids make it safe."""
-    outbox = Execution.objects.filter(handed_ns=None).order_by("pk")
-    if (first := outbox.values_list("pk", flat=True).first()) is None:
+    [(first,)] = bulk.select("SELECT MIN(id) FROM durable_execution WHERE handed_ns IS NULL")
+    if first is None:
         return False
+    outbox = Execution.objects.filter(handed_ns=None).order_by("pk")
     batch = list(outbox.filter(input_digest=None)[:BATCH]) or ([] if _is_full(first) else list(outbox[:BATCH]))
     if not batch:
         return False

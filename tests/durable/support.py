@@ -22,7 +22,7 @@ class JobService:
         return self._client.post(route, json=arguments).raise_for_status().json()
 
     def rows(self, query, *values):
-        with closing(sqlite3.connect(self.db)) as db:
+        with closing(sqlite3.connect(self.db, timeout=30)) as db, db:
             return db.execute(query, values).fetchall()
 
 

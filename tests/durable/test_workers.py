@@ -64,7 +64,7 @@ def ended(site, execution, seconds=30):
 @pytest.fixture(scope="module")
 def world(tmp_path_factory, seeded_site):
     site = Site(tmp_path_factory.mktemp("world"), seeded_site)
-    flags = ("--pilot", site.url, "--lease-seconds", "2")
+    flags = ("--pilot", site.url, "--lease-seconds", "600")
     with support.job_service(site.folder, *flags, PILOT_TOKEN=site.token("reporter")) as jobs:
         connect(site, jobs={"url": jobs.url, "token": support.TOKEN, "sandbox": True})
         yield site.start(), jobs
@@ -81,6 +81,8 @@ def test_the_dashboard_finds_the_report_that_the_service_lost_and_the_run_that_i
     }
     for run_id, behaviour in runs.items():
         jobs.call("submit_run", ref=run_ref(run_id, "service"), **behaviour)
+    wait_for(lambda: sum(event["boundary"] == "runner_reported" for event in jobs.call("list_reports")["events"]) == 4)
+    jobs.rows("UPDATE runs SET lease_until = 0")  # only the run whose report was lost still holds one
     wait_for(lambda: site.rows("automations/", project_id="service"))
     site.configure({"shadow_source": "durable"}, project_id="service")
 

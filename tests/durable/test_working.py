@@ -91,7 +91,7 @@ def test_a_past_run_is_derived_when_the_source_is_switched_on(api, settle):
     assert run["shadow"]["observed_at"] == run["current"]["observed_at"]
     execution = api.one("executions/", run=run["id"])
     assert (execution["state"], execution["started_by"], len(execution["trace"])) == ("completed", None, 8)
-    assert execution["comparison"]["derived_status"] == "failed"
+    assert (execution["comparison"]["derived_status"], execution["verdict"]) == ("failed", "mismatch")
 
 
 def test_only_new_inputs_start_another_execution_and_its_side_wins(api, settle):
@@ -144,6 +144,19 @@ def test_a_live_connection_gives_the_current_side_of_a_run_that_only_its_runner_
     settle()
     run = api.run()  # the only one: the other automation does not derive its shadow, so nothing came into being
     assert (run["verdict"], run["current"]["status"], run["current"]["origin"]) == ("mismatch", "failed", "derived")
+
+
+def test_a_connection_that_only_the_server_calls_a_sandbox_touches_no_run(api, settle, monkeypatch):
+    monkeypatch.setenv("PILOT_CONNECTIONS", '{"live": {"adapter": "a.B", "sandbox": true}}')
+    api.send(passed("reported", status="completed"), "events/")
+    api.ok("POST", "executions/", {"kind": "run_shadow", "connection": "live", **run_ref()})
+    settle()
+    run = Run.objects.get()
+    assert (api.one("executions/")["state"], run.observations.count(), run.automation.is_sandbox) == (
+        "completed",
+        0,
+        False,
+    )
 
 
 def test_a_crash_between_commit_and_enqueue_loses_nothing_and_runs_nothing_twice(api, settle, engine, monkeypatch):

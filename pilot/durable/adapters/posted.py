@@ -1,7 +1,7 @@
 """Every port over what was posted to pilot. It is the default for run shadows, and can change no system."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NoReturn
 
 from django.db.models import QuerySet
@@ -19,7 +19,7 @@ from pilot.core.records import (
     SafeWorkTaskRef,
 )
 from pilot.core.reports import ShadowComparison
-from pilot.core.settings import ComparisonSettings
+from pilot.core.settings import ComparisonSettings, resolved
 from pilot.core.times import from_ns
 from pilot.core.vocabulary import REF_LISTS, Origin, RunnerShadowBoundary, Side
 from pilot.durable.desk import Ask, at_once
@@ -51,18 +51,18 @@ class PostedAdapter:
         return SafeTaskSnapshot(ref=ref, status=current["status"], refs=refs)
 
     def load_stage_status(self, ref: SafeWorkflowStageRef) -> SafeStageSnapshot:
-        stages = _stages(_found(self._ask(_load_chain_runs, (ref.project_id, None, ref.chain_run_id))))
+        stages = _stages(_found(self._ask(_load_chain_runs, (ref.project_id, "", ref.chain_run_id))))
         if ref.stage_ref not in stages:
             raise PortError(Fault.NOT_FOUND)
         return SafeStageSnapshot(ref=ref, status=stages[ref.stage_ref])
 
     def resolve_chain_stages(self, project_id: str, chain_ref: str) -> Sequence[SafeChainStagePlan]:
-        current = _found(self._ask(_load_chain_runs, (project_id, chain_ref, None)))
+        current = _found(self._ask(_load_chain_runs, (project_id, chain_ref, "")))
         workflow = current.get("workflow", chain_ref)
         return [SafeChainStagePlan(stage_ref=stage, workflow_ref=workflow) for stage in _stages(current)]
 
     def load_current_chain_run(self, project_id: str, chain_ref: str) -> tuple[Mapping[str, str], bool]:
-        if (current := self._ask(_load_chain_runs, (project_id, chain_ref, None))) is None:
+        if (current := self._ask(_load_chain_runs, (project_id, chain_ref, ""))) is None:
             return {}, False
         stages = {STAGE_KEY + stage: status for stage, status in _stages(current).items()}
         return {"status": current["status"], "input_ref": current["run"]["run_id"], **stages}, True
@@ -87,49 +87,52 @@ class PostedAdapter:
 
 def load_runner_records(keys: list[RunKey]) -> list[RunnerRecord]:
     """Only the boundaries that a run shadow reads."""
-    automations = _automations(keys)
     events: dict[RunKey, list[RunnerShadowEvent]] = defaultdict(list)
-    for names, (automation, refs) in automations.items():
+    settings: dict[tuple[str, str], ComparisonSettings] = defaultdict(ComparisonSettings)
+    for names, automation_id, layers, refs in _automations(keys):
+        settings[names] = resolved(*map(from_json, layers))
         for ref, document, observed_ns in bulk.select(
             "SELECT r.ref, e.document_json, e.observed_ns FROM runs_run r JOIN runs_event e ON e.run_id = r.id"
             " WHERE r.ref IN ({}) AND r.automation_id + 0 = %s AND e.boundary IN ({})",
-            *(refs, automation.pk, _BOUNDARIES),
+            *(refs, automation_id, _BOUNDARIES),
         ):
             events[*names, ref].append(RunnerShadowEvent.model_validate(_dated(document, observed_ns)))
-    settings = {names: automation.settings for names, (automation, _) in automations.items()}
-    return [RunnerRecord(events[key], settings.get(key[:2]) or ComparisonSettings()) for key in keys]
+    return [RunnerRecord(events[key], settings[key[:2]]) for key in keys]
 
 
 def _load_current_sides(keys: list[RunKey]) -> list[Document | None]:
     sides = {}
-    for names, (automation, refs) in _automations(keys).items():
+    for names, automation_id, _, refs in _automations(keys):
         for ref, document, observed_ns in bulk.select(
             "SELECT r.ref, o.document_json, o.observed_ns FROM runs_run r"
             " JOIN runs_observation o ON o.run_id = r.id AND o.digest = r.current_digest"
             " WHERE r.ref IN ({}) AND r.automation_id + 0 = %s",  # `+ 0` keeps SQLite on the index of refs
-            *(refs, automation.pk),
+            *(refs, automation_id),
         ):
             sides[*names, ref] = _dated(document, observed_ns)
     return [sides.get(key) for key in keys]
 
 
-def _automations(keys: list[RunKey]) -> dict[tuple[str, str], tuple[Automation, list[str]]]:
-    """Those that exist, each with the run refs that are asked of it."""
+def _automations(keys: list[RunKey]) -> Iterator[tuple[tuple[str, str], int, list[str], list[str]]]:
+    """Each that exists: its names, its id, its layers of settings as JSON, and the run refs that are asked of it."""
     refs = defaultdict(list)
     for project, automation, run in keys:
         refs[project, automation].append(run)
-    candidates = Automation.objects.select_related("project").filter(
-        project__ref__in={project for project, _ in refs}, ref__in={automation for _, automation in refs}
-    )
-    return {names: (one, refs[names]) for one in candidates if (names := (one.project.ref, one.ref)) in refs}
+    for names, run_refs in refs.items():
+        for automation_id, *layers in bulk.select(
+            "SELECT a.id, CAST(p.defaults AS text), CAST(a.overrides AS text)"
+            " FROM access_project p JOIN runs_automation a ON a.project_id = p.id WHERE p.ref = %s AND a.ref = %s",
+            *names,
+        ):
+            yield names, automation_id, layers, run_refs
 
 
-def _load_chain_runs(wanted: list[tuple[str, str | None, str | None]]) -> list[Document | None]:
+def _load_chain_runs(wanted: list[tuple[str, str, str]]) -> list[Document | None]:
     newest = (_posted_chain_runs(*names).order_by("-observed_ns", "-digest").first() for names in wanted)
     return [stored.document if stored else None for stored in newest]
 
 
-def _posted_chain_runs(project: str, chain_ref: str | None, run_ref: str | None) -> QuerySet[StoredObservation]:
+def _posted_chain_runs(project: str, chain_ref: str, run_ref: str) -> QuerySet[StoredObservation]:
     chains = Automation.objects.filter(project__ref=project, ref__startswith=CHAIN_PREFIX)
     chains = chains.filter(ref=CHAIN_PREFIX + chain_ref) if chain_ref else chains
     posted = StoredObservation.objects.filter(run__automation__in=chains, side=Side.CURRENT, origin=Origin.POSTED)

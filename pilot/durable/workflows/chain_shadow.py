@@ -6,6 +6,7 @@ from itertools import islice
 from pilot.core.leaks import find_leak
 from pilot.core.records import SafeChainStagePlan, SafeStageCompileOutcome, SafeWorkflowStageRef
 from pilot.core.safety import MAX_REF_LENGTH
+from pilot.core.settings import ComparisonSettings
 from pilot.core.vocabulary import DurableFailureCategory as Category
 from pilot.core.vocabulary import Origin
 from pilot.durable import activities
@@ -22,6 +23,7 @@ FIRST_POLL_SECONDS = 0.1
 SLOWEST_POLL_SECONDS = 3  # a sleeping workflow holds its thread, so this also bounds a worker's shutdown
 MISSED_POLLS = 5
 _SHOWN_FIELDS = 40
+_IN_FLIGHT = (*ComparisonSettings().in_flight_statuses, "active", "planned")
 _CHAIN_STATUSES = {StageState.BLOCKED: "blocked", StageState.FAILED: "failed", StageState.TIMED_OUT: "timeout"}
 
 
@@ -178,6 +180,9 @@ def _load_current(flow: Flow, request: ChainShadowRequest) -> Mapping[str, str] 
         flow.ok(step, "The connection has no current run of this chain")
     elif answer.fields.get("input_ref", request.input_ref) != request.input_ref:
         flow.ok(step, "The current run of this chain is for another intake, so it is not compared")
+    elif answer.fields.get("status", "").lower() in _IN_FLIGHT:
+        # Nothing would ever bring that side up to date, so it would turn into a mismatch.
+        flow.block(step, Advice("The current run of this chain is still in flight", "Retry once it has ended."))
     else:
         flow.ok(step, f"The current run has {_count(len(answer.fields), 'field')}")
         return answer.fields

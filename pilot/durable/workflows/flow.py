@@ -166,7 +166,6 @@ class Flow:
         connection = self._runtime.connections.get(self._request.connection)
 
         def write() -> Outcome:
-            self._step_began_ns = time.time_ns()
             try:
                 if connection and connection.write_comparisons:
                     self._ports().write_shadow_comparison(self._request.run, comparison.fields)
@@ -197,7 +196,9 @@ class Flow:
                 state, stop = State.FAILED, self._stop_at(WRITE_COMPARISON, advice)
         else:
             last = self._result(WRITE_COMPARISON, ActivityStatus.OK, f"Wrote {len(comparison.fields)} fields", (), "")
-        return Outcome(state=state, trace=[*self.trace, last], stages=self.stages, stop=stop, comparison=comparison)
+        return Outcome(
+            state=state, trace=(*self.trace, last), stages=tuple(self.stages), stop=stop, comparison=comparison
+        )
 
     def _checkpoint(self, step: str, answer_type: type[R], work: Callable[[], R]) -> R | Failure:
         fresh: list[R] = []
@@ -206,7 +207,7 @@ class Flow:
             began = time.time_ns()
             try:
                 fresh.append(self._patiently(work))
-                result = {"answer": fresh[0].model_dump(mode="json", exclude_defaults=True)}
+                result: dict[str, Any] = {"answer": fresh[0].model_dump(mode="json", exclude_defaults=True)}
             except PortError as error:
                 failure = _failure_of(error)
                 result = {"fault": failure.fault.value, "detail": failure.detail}
@@ -248,7 +249,7 @@ class Flow:
         return ScreenedPorts(connection, categories)
 
     def _progress(self, step: str) -> Progress:
-        return Progress(trace=self.trace, stages=self.stages, stop=self.stop, active_step=step)
+        return Progress(trace=tuple(self.trace), stages=tuple(self.stages), stop=self.stop, active_step=step)
 
     def _record(self, step: str, status: ActivityStatus, summary: str, refs: Sequence[str], category: str = "") -> None:
         self.trace.append(self._result(step, status, summary, refs, category))
@@ -264,7 +265,7 @@ class Flow:
             status=status,
             failure_category=str(category),
             safe_summary=summary,
-            refs=[ref for ref in refs[:SHOWN_REFS] if ref],
+            refs=tuple(filter(None, refs[:SHOWN_REFS])),
             completed_at=self.now,
             duration_ms=None if began is None else max(0, self._last_ns - began) // 10**6,
         )

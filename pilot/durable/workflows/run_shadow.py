@@ -53,7 +53,7 @@ def derive_shadow(run: SafeAutomationRunRef, evidence: RunEvidence, report: Runn
     reported = report.run or run
     return Observation(
         side=Side.SHADOW,
-        run={**vars(run), "task_id": reported.task_id, "trace_id": reported.trace_id},
+        run=run.model_copy(update={"task_id": reported.task_id, "trace_id": reported.trace_id}),
         status=status,
         failure_category=category,
         safe_summary=report.safe_summary,

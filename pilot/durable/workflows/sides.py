@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from datetime import datetime
+from typing import Any
 
 from pilot.core.errors import RefusedError
 from pilot.core.reports import Observation, StepResult
@@ -35,8 +36,9 @@ def chain_sides(
     duration_ms: int,
 ) -> list[Observation]:
     """Stages are steps. GitOps readiness is judged if the current run gives it; its other fields are only shown."""
-    shared = {"run": request.run, "input_ref": request.input_ref, "observed_at": observed_at}
-    judges_git_ops = git_ops is not None and (current is None or GIT_OPS_KEY in current)
+    shared: dict[str, Any] = {"run": request.run, "input_ref": request.input_ref, "observed_at": observed_at}
+    # A chain that fails never gets to GitOps. That shows in its status, and is no second difference.
+    judges_git_ops = status in ("completed", "blocked") and (current is None or GIT_OPS_KEY in current)
     shadow = Observation(
         **shared,
         side=Side.SHADOW,
@@ -56,16 +58,16 @@ def chain_sides(
             side=Side.CURRENT,
             status=_as_ref(current.get("status", "")) or "no_status_reported",
             steps=_steps({ref: stage_state(theirs[ref]) for ref in in_order if _as_ref(ref)}),
-            fields={GIT_OPS_KEY: current[GIT_OPS_KEY]} if GIT_OPS_KEY in current else {},
+            fields={GIT_OPS_KEY: current[GIT_OPS_KEY]} if judges_git_ops else {},
         ),
     ]
 
 
-def _steps(states: Mapping[str, StageState]) -> list[StepResult]:
-    return [
+def _steps(states: Mapping[str, StageState]) -> tuple[StepResult, ...]:
+    return tuple(
         StepResult(step_id=ref, status=_STEP_STATUSES.get(state, ActivityStatus.SKIPPED))
         for ref, state in states.items()
-    ]
+    )
 
 
 def _as_ref(text: str) -> str:

@@ -1,6 +1,7 @@
 """Claims and completes one run in a sandbox, then compares what was reported with what the sandbox recorded."""
 
 import hashlib
+from typing import Any
 
 from pilot.core.reports import Observation, StepResult
 from pilot.core.vocabulary import Origin, Side
@@ -24,7 +25,7 @@ def execute_test(flow: Flow, request: TestExecutionRequest) -> Outcome:
     verifying = request.outcome.status.casefold() == VERIFYING
     fields = {"reported_status": request.outcome.status, "runner_id": runner_id}
     recorded = None
-    expected: dict[str, object] = {"status": WORKFLOW_ERROR}
+    expected: dict[str, Any] = {"status": WORKFLOW_ERROR}
     with flow.until_failure():
         recorded = flow.call("load_snapshot", Snapshot, lambda ports: ports.load_run_snapshot(ref))
         flow.ok("load_snapshot", phrase("The sandbox says {}, attempt {}", recorded.status, recorded.attempt_count))
@@ -44,7 +45,7 @@ def execute_test(flow: Flow, request: TestExecutionRequest) -> Outcome:
             expected["status"], expected["failure_category"] = after_verifying(recorded)
 
     run = in_sandbox(ref)
-    steps = [StepResult(**step.model_dump(exclude={"stage"})) for step in flow.trace]
+    steps = tuple(StepResult(**step.model_dump(exclude={"stage"})) for step in flow.trace)
     sides = [
         Observation(
             **expected, side=Side.SHADOW, run=run, steps=steps, observed_at=flow.now, duration_ms=flow.duration_ms

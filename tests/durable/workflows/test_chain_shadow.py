@@ -2,6 +2,7 @@ import itertools
 
 import pytest
 
+from pilot.core.compare import compare_observations
 from pilot.core.records import SafeStageCompileOutcome, SafeStageSnapshot
 from pilot.durable import ChainShadowRequest, HttpAdapter
 from tests.durable.fakes import System, raising, statuses
@@ -117,6 +118,30 @@ def test_gitops_that_is_not_ready_blocks_the_chain(chain):
 def test_a_current_run_for_another_intake_is_not_compared(chain):
     _, sides = chain(System(load_current_chain_run=lambda *_: ({"status": "completed", "input_ref": "jira:X-2"}, True)))
     assert list(sides) == ["shadow"]
+
+
+def test_a_current_run_that_is_still_in_flight_is_not_frozen_as_a_side(chain):
+    outcome, sides = chain(System(load_current_chain_run=lambda *_: ({"status": "Running"}, True)))
+    assert (list(sides), sides["shadow"].status, outcome.stop.step) == (
+        ["shadow"],
+        "completed",
+        "load_current_chain_run",
+    )
+
+
+@pytest.mark.parametrize(
+    ("ports", "current", "verdict"),
+    [
+        ({}, {"status": "completed", "gitops_ready": "true", "stage:ship": "done", "stage:build": "ok"}, "match"),
+        ({}, {"status": "completed", "gitops_ready": "false"}, "mismatch"),
+        ({}, {"status": "completed", "stage:build": "done"}, "mismatch"),
+        ({"observe_git_ops": None}, {"status": "completed", "gitops_ready": "true"}, "mismatch"),
+        ({"observe_stage_plan_status": plan_says("failed")}, {"status": "failed", "gitops_ready": "false"}, "match"),
+    ],
+)
+def test_a_chain_is_judged_on_its_status_its_stages_and_gitops(chain, ports, current, verdict):
+    _, sides = chain(System(**ports, load_current_chain_run=lambda *_: (current, True)))
+    assert compare_observations(sides["current"], sides["shadow"]).verdict == verdict
 
 
 def test_the_largest_answers_still_fit_in_a_comparison(chain):
