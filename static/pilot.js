@@ -29,12 +29,17 @@ for (const choice of all("[data-preference]")) {
   });
 }
 
-// A box that scrolls sideways must be reachable by keyboard.
+// A box that scrolls sideways must be reachable by keyboard, also once it is unfolded, drawn or narrowed.
+const boxes = new ResizeObserver((changes) => {
+  for (const { target: box } of changes) {
+    if (!box.isConnected) boxes.unobserve(box);
+    else if (box.scrollWidth > box.clientWidth) box.tabIndex = 0;
+  }
+});
+
 function prepare(root) {
   showTimes(root);
-  for (const box of all(".scroll, pre", root)) {
-    if (box.scrollWidth > box.clientWidth) box.tabIndex = 0;
-  }
+  for (const box of all(".scroll, pre, step-graph", root)) boxes.observe(box);
 }
 prepare(document);
 document.addEventListener("htmx:load", (event) => prepare(event.target));
