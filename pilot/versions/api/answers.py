@@ -2,6 +2,8 @@
 
 from typing import Any, Self
 
+from pydantic import ConfigDict
+
 from pilot.core.advice import explain_hint, explain_missed_hint
 from pilot.core.definitions import Transition
 from pilot.core.errors import Problem
@@ -66,6 +68,8 @@ class VersionDetail(VersionRow):
 
 class Rejection(Answer):
     """`report` and `advice` are there if the file was readable, and the StepId check turned it down."""
+
+    model_config = ConfigDict(json_schema_serialization_defaults_required=False)
 
     errors: list[Problem]
     report: StepIdReport | None = None

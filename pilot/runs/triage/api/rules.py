@@ -41,7 +41,7 @@ class RuleRow(Answer):
     kind: RuleKind
     field: ComparedField
     key: str | None = None
-    pairs: list[tuple[Scalar, Scalar]] = []
+    pairs: list[Annotated[list[Scalar], Field(min_length=2, max_length=2)]] = []
     absolute: float | None = None
     relative: float | None = None
     reason: str
