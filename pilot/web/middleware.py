@@ -10,6 +10,7 @@ from django.conf import settings
 from django.core.exceptions import MiddlewareNotUsed, RequestDataTooBig
 from django.db import InterfaceError, InternalError, OperationalError, connection
 from django.http import HttpRequest, HttpResponse, HttpResponseBase, StreamingHttpResponse
+from django.middleware.common import CommonMiddleware
 from django.utils.functional import SimpleLazyObject
 
 from pilot.access import proxy
@@ -101,6 +102,19 @@ def believe_proxies(respond: Responder) -> Responder:
         return respond(request)
 
     return middleware
+
+
+class SlashMiddleware(CommonMiddleware):
+    """The API never redirects: most clients would turn the POST into a GET, or drop it, and a report would be lost."""
+
+    def should_redirect_with_slash(self, request: HttpRequest) -> bool:
+        return not request.path.startswith("/api/") and super().should_redirect_with_slash(request)
+
+    def process_response(self, request: HttpRequest, response: HttpResponseBase) -> HttpResponseBase:
+        is_unrouted = response.status_code == 404 and request.resolver_match is None
+        if is_unrouted and request.path.startswith("/api/") and super().should_redirect_with_slash(request):
+            response = refuse(request, 404, [Problem(None, "not_found", "this route ends with a slash; add one")])
+        return super().process_response(request, response)
 
 
 class RefusalMiddleware:
