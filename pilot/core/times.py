@@ -14,7 +14,7 @@ _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _LAST = datetime(2262, 1, 1, tzinfo=UTC)  # nanoseconds since 1970 must fit 64 bits
 _MICROSECOND = timedelta(microseconds=1)
 _RFC_3339 = re.compile(
-    r"\d{4}-\d\d-\d\d[Tt ]\d\d:\d\d(?::\d\d(?:[.,]\d{1,6}(\d{0,3})\d{0,9})?)?([Zz]|[+-]\d\d(?::?\d\d)?)?", re.ASCII
+    r"\d{4}-\d\d-\d\d[Tt ]\d\d:\d\d(?::\d\d(?:[.,]\d{1,6}(\d{0,3})\d{0,9})?)?([Zz]|[+-]\d\d(?::?[0-5]\d)?)?", re.ASCII
 )
 
 
@@ -29,7 +29,8 @@ class Instant(datetime):
 
 def to_ns(time: datetime) -> int:
     """Nanoseconds since 1970."""
-    return (time - _EPOCH) // _MICROSECOND * 1000 + getattr(time, "nanosecond", 0)
+    since = time - _EPOCH
+    return (since.days * 86_400 + since.seconds) * SECOND + since.microseconds * 1000 + getattr(time, "nanosecond", 0)
 
 
 def from_ns(nanoseconds: int) -> datetime:
@@ -70,7 +71,7 @@ def parse_time(value: object) -> datetime | None:
         time, nanosecond = value, getattr(value, "nanosecond", 0)
     else:
         raise UnsafeMetadataError("invalid_time", "must be an RFC 3339 time, such as 2026-06-10T08:00:00Z")
-    if time.utcoffset() is None:
+    if time.tzinfo is not UTC and time.utcoffset() is None:
         raise UnsafeMetadataError("no_offset", "needs a time zone offset, such as Z or +02:00")
     if not _EPOCH <= time < _LAST:
         raise UnsafeMetadataError("time_out_of_range", "must be between the years 1970 and 2261")

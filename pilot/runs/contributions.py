@@ -1,9 +1,10 @@
 """What one judged run adds to the counts. The ledger adds this for the new state, and subtracts it for the old."""
 
+from functools import lru_cache
 from typing import Any
 
+from pilot.core import histogram
 from pilot.core.compare import Report
-from pilot.core.histogram import bin_of
 from pilot.core.vocabulary import COMPARED, Origin
 from pilot.runs.models import Kind, StepTally
 from pilot.runs.models.runs import decode_differences
@@ -29,6 +30,7 @@ STEP_MARKS = {
     StepTally.FIRST_FAILURE: Kind.STEP_FIRST_FAILURE,
 }
 _COMPARED = frozenset(COMPARED)
+_bin_of = lru_cache(maxsize=8192)(histogram.bin_of)  # whole milliseconds repeat
 
 
 def run_items(run: RunState) -> list[Item]:
@@ -50,8 +52,8 @@ def run_items(run: RunState) -> list[Item]:
     if run.shadow_origin != Origin.POSTED:
         items.append((Kind.FLAG, 0, DERIVED))
     if run.current_duration_ms is not None and run.shadow_duration_ms is not None:
-        items.append((Kind.DURATION, bin_of(run.current_duration_ms), "current"))
-        items.append((Kind.DURATION, bin_of(run.shadow_duration_ms), "shadow"))
+        items.append((Kind.DURATION, _bin_of(run.current_duration_ms), "current"))
+        items.append((Kind.DURATION, _bin_of(run.shadow_duration_ms), "shadow"))
     if run.divergence_id:
         items.append((Kind.DIVERGENCE, run.divergence_id, run.verdict))
     if '"rule"' in run.differences_json:
@@ -72,7 +74,7 @@ def step_items(version_id: int | None, report: Report | None) -> list[StepItem]:
     for step_id, step in last_results.items():
         items.append((version_id, step_id, step["status"], 0))
         if "duration_ms" in step:
-            items.append((version_id, step_id, StepTally.DURATION, bin_of(step["duration_ms"])))
+            items.append((version_id, step_id, StepTally.DURATION, _bin_of(step["duration_ms"])))
         if step["status"] == "failed" and not has_failed:
             items.append((version_id, step_id, StepTally.FIRST_FAILURE, 0))
             has_failed = True

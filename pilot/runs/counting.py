@@ -56,7 +56,7 @@ class CountChanges:
                 buckets = {Span.HOUR: hour, Span.DAY: hour // 24, Span.ALL: 0}
                 for (kind, ref, key), n in Counter(items).items():
                     for span in _SPANS[kind]:
-                        tallies[automation_id, kind.value, span.value, buckets[span], ref, key] += sign * n
+                        tallies[automation_id, int(kind), int(span), buckets[span], ref, key] += sign * n
                     if kind is Kind.DIVERGENCE:
                         divergences[ref] += sign * n
         steps = Counter(self._added.steps)

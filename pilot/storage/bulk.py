@@ -4,12 +4,21 @@ Table and column names come from our own code. Values are always parameters.
 """
 
 from collections.abc import Collection, Iterable, Sequence
+from functools import lru_cache
+from itertools import chain
 from typing import Any
 
 from django.db import connection
 from django.db.models import Model
+from pydantic_core import to_json
 
 Row = Sequence[Any]
+
+# Python gives up the interpreter for each SQLite statement, and beside a busy thread waits to get it back. So a
+# statement takes many rows. Few sizes keep the prepared statements few.
+_ROWS_A_STATEMENT = (50, 7, 1)
+# PostgreSQL takes a whole batch as one JSON array, which saves planning and a round trip for each row.
+_GIVEN = "jsonb_array_elements(%s::jsonb) AS given"
 
 
 def select(sql: str, *parameters: Any) -> list[tuple[Any, ...]]:
@@ -39,9 +48,20 @@ def _expanded(sql: str, parameters: Iterable[Any]) -> tuple[str, list[Any]]:
 
 
 def insert(model: type[Model], columns: Sequence[str], rows: Sequence[Row], *, on_conflict: str = "") -> int:
-    """Returns the number of rows written."""
-    sql = f"INSERT INTO {model._meta.db_table} ({_names(columns)}) VALUES ({_placeholders(columns)})"
-    return _execute_many(f"{sql} ON CONFLICT {on_conflict}" if on_conflict else sql, rows)
+    """Writes the rows in their order, and returns how many it wrote."""
+    into = f"INSERT INTO {model._meta.db_table} ({_names(columns)})"
+    conflict = f"ON CONFLICT {on_conflict}" if on_conflict else ""
+    if _goes_as_json(rows):
+        values = ", ".join(_given_values(model, tuple(columns)))
+        return _execute_many(f"{into} SELECT {values} FROM {_GIVEN} {conflict}", [[to_json(rows).decode()]])
+    written = 0
+    for size in _ROWS_A_STATEMENT:
+        if whole := len(rows) - len(rows) % size:
+            values = ",".join([f"({_placeholders(columns)})"] * size)
+            statements = [list(chain.from_iterable(rows[start : start + size])) for start in range(0, whole, size)]
+            written += _execute_many(f"{into} VALUES {values} {conflict}", statements)
+            rows = rows[whole:]
+    return written
 
 
 def insert_new(model: type[Model], columns: Sequence[str], rows: Sequence[Row]) -> int:
@@ -50,15 +70,28 @@ def insert_new(model: type[Model], columns: Sequence[str], rows: Sequence[Row]) 
 
 
 def add_counts(model: type[Model], key_columns: Sequence[str], rows: Sequence[Row]) -> None:
-    """Each row is a key and then a number, which is added to the column `n` of that key."""
+    """Each row is a key and then a number, which is added to the column `n` of that key. No key may come twice."""
     addition = f"({_names(key_columns)}) DO UPDATE SET n = {model._meta.db_table}.n + excluded.n"
     insert(model, (*key_columns, "n"), rows, on_conflict=addition)
 
 
 def update(model: type[Model], columns: Sequence[str], rows: Sequence[Row]) -> None:
     """Each row is the values of `columns` and then the id."""
-    assignments = ", ".join(f'"{column}" = %s' for column in columns)
-    _execute_many(f"UPDATE {model._meta.db_table} SET {assignments} WHERE id = %s", rows)
+    as_json = _goes_as_json(rows)
+    *values, pk = _given_values(model, (*columns, "id")) if as_json else ["%s"] * (len(columns) + 1)
+    assignments = ", ".join(f'"{column}" = {value}' for column, value in zip(columns, values, strict=True))
+    sql = f"UPDATE {model._meta.db_table} SET {assignments} {f'FROM {_GIVEN}' if as_json else ''} WHERE id = {pk}"
+    _execute_many(sql, [[to_json(rows).decode()]] if as_json else rows)
+
+
+def _goes_as_json(rows: Sequence[Row]) -> bool:
+    return len(rows) > 1 and connection.vendor == "postgresql"
+
+
+@lru_cache(maxsize=256)
+def _given_values(model: type[Model], columns: tuple[str, ...]) -> list[str]:
+    types = {field.column: field.cast_db_type(connection) for field in model._meta.fields}
+    return [f"(given.value ->> {place})::{types[column]}" for place, column in enumerate(columns)]
 
 
 def lock_rows(model: type[Model], ids: Collection[int]) -> bool:
@@ -73,7 +106,10 @@ def _execute_many(sql: str, rows: Sequence[Row]) -> int:
     if not rows:
         return 0
     with connection.cursor() as cursor:
-        cursor.executemany(sql, rows)
+        if len(rows) == 1:
+            cursor.execute(sql, rows[0])
+        else:
+            cursor.executemany(sql, rows)
         return int(cursor.rowcount)
 
 
