@@ -1,54 +1,116 @@
-"""The leak screen: finds the shapes of URLs, paths, addresses and credentials. It never looks for mere words."""
+"""The leak screen: finds the shapes of URLs, paths, addresses and credentials. It never looks for mere words.
+
+Every text of every report comes through here. So each branch of a pattern begins with a literal, which lets `re` skip
+ahead, and looks behind only then; and no repeat is open-ended if it could run over the start of another match.
+"""
 
 import re
+from functools import lru_cache
+from urllib.parse import unquote
 
 from pilot.core.errors import UnsafeMetadataError
 
+# Matched against lower case.
 _URL = re.compile(
-    r"[a-z0-9]:\\?/\\?/"
-    r"|[a-z0-9]%3a%2f%2f"
-    r"|(?<![\w/:])//[\w-]+\.[a-z]"
-    r"|(?<![\w.-])www\.[\w-]+\.[a-z]{2}"
-    r"|\bdata:[a-z]+/[\w.+-]+[;,]",
-    re.IGNORECASE,
+    r":(?<=[a-z0-9]:)//"
+    r"|/(?<![\w/:]/)/(?:[\w-]+\.)+[a-z]+(?![\w.-]*+(?:/[\w./-]{0,200}+)?:[a-z])"  # but not a build target, //a.b/c:d
+    r"|w(?<![\w.-]w)ww\.[\w-]+\.[a-z]{2}"
+    r"|d(?<!\wd)ata:(?:text|image|audio|video|font|application)/[\w.+-]+[;,]"
+    r"|j(?<!\wj)dbc:\w+:"
+    r"|\.(?<=\w\.)[a-z]{2,12}(?::\d{2,5})?/[\w./-]{0,200}+\?\w+="
+    r"|hooks\.slack\.com/\w|discord(?:app)?\.com/api/webhooks/"
 )
+
+_OPENS_A_VALUE = r"""[\s"'`(\[{=:,;|>@&!‘“„«「（：，]"""
+_SYSTEM_FOLDER = r"(?:home|Users|root|tmp|var|etc|usr|opt|srv|mnt)/"
+# One base64 digest in 64 begins with a slash. These are the lengths of MD5, SHA-1, SHA-256 and SHA-512.
+_REST_OF_A_DIGEST = r"(?:[A-Za-z0-9+/]{21}==|[A-Za-z0-9+/]{26}=|[A-Za-z0-9+/]{42}=|[A-Za-z0-9+/]{85}==)(?![\w/])"
 _ABSOLUTE_PATH = re.compile(
-    r"""(?:^|[\s"'`(\[{=:,;|>@‘“])(?:/[\w.~$-]+/|/[^\W\d][\w.-]|/\.\w|~[\w-]*/[\w.])"""
-    r"|</[\w.-]+/\w"
-    r"|(?<![^\W_])[A-Za-z]:(?:\\|/[^/])"
-    r"|\\\\[\w.?$-]+\\"
+    rf"/(?:(?<=^/)|(?<={_OPENS_A_VALUE}/))(?<!:log-group:/)(?!{_REST_OF_A_DIGEST})"
+    rf"(?:[\w.~$@+-]{{1,255}}+/|[^\W\d][\w.-]|\.\w|/+{_SYSTEM_FOLDER})"
+    rf"|/(?:(?<=[\u3040-\u9fff]/)|(?<=^-[A-Za-z]/)|(?<=\s-[A-Za-z]/)){_SYSTEM_FOLDER}"
+    r"|/(?<=</)[\w.-]+/\w"
+    rf"|~(?:(?<=^~)|(?<={_OPENS_A_VALUE}~))(?:[^\W\d][\w-]*)?[/\\][\w.]"
+    r"|\$\{?HOME\}?/|%(?:USERPROFILE|(?:LOCAL)?APPDATA)%[/\\]"
+    r"|:(?<=[A-Za-z]:)(?<![^\W_].:)(?:\\|/[^/])"
+    r"|\\(?:\\[\w.?$-]+\\|(?<![\w.\\]\\)(?:Users|Windows|Program Files)\\)"
 )
-# `name@1.2.3-rc.one` and `icon@2x.png` are versions, not addresses.
-_EMAIL = re.compile(r"""[\w+"'-](?:@|%40)(?!v?\d+\.[\dx]+\b|\dx\.)(?:[\w-]+\.)+[^\W\d_]{2,}""")
-_PRIVATE_KEY = re.compile(r"BEGIN[ _A-Z0-9]{0,30}PRIVATE[ _]KEY|PuTTY-User-Key-File")
-_CREDENTIAL = re.compile(
-    r"gh[pousr]_[A-Za-z0-9]{30}"
-    r"|github_pat_\w{22}"
-    r"|gl(?:pat|rt|dt)-[\w-]{20}"
-    r"|xox[abeprs]-\d[\w-]{8}|xapp-\d-\w{8}"
-    r"|A[KS]IA[0-9A-Z]{16}"
-    r"|AIza[\w-]{35}|ya29\.[\w-]{20}"
-    r"|sk-(?<![A-Za-z0-9]sk-)(?:[a-z0-9]+-){0,2}(?:[A-Za-z0-9]{20}|(?=[\w-]*[A-Z])(?=[\w-]*\d)[\w-]{32})"
-    r"|[sr]k_(?:live|test)_(?<![A-Za-z0-9].{8})[A-Za-z0-9]{16}|whsec_[A-Za-z0-9]{24}"
-    r"|npm_[A-Za-z0-9]{36}|pypi-Ag[\w-]{30}|hf_[A-Za-z0-9]{30}"
-    r"|SG\.[\w-]{20,}\.[\w-]{20}|hvs\.[\w-]{24}|dop_v1_[0-9a-f]{40}|shp(?:at|ss)_[0-9a-f]{32}"
-    r"|AGE-SECRET-KEY-1\w{20}"
-    r"|pilot_[0-9a-f]{12}_[\w-]{32}"
-    r"|eyJ[\w-]{8,}\.[\w-]{2,}\."
+
+# After the @ of a version, a date, a file's name or a systemd unit, there is no mail domain.
+_NOT_A_DOMAIN = r"v\d+\.|\d+\.[\dx]+\b|\dx\.|\d{4}-\d\d-\d\d"
+_NOT_A_TOP_DOMAIN = r"(?:service|timer|socket|csv|jsonl?|ya?ml|txt|log|png|svg|gz|tar|parquet)\b"
+_EMAIL = re.compile(rf"""@(?<=[\w+"'.-]@)(?!{_NOT_A_DOMAIN})(?:[\w-]+\.)+(?!{_NOT_A_TOP_DOMAIN})[^\W\d_]{{2,}}""")
+# user:password@host, as database drivers spell it without a scheme. `image:tag@sha256:…` has the same outline.
+_CONNECTION = re.compile(r":[^\s:@]{1,100}+@(?:tcp\(|unix\(|[\w.-]+:(?:1433|1521|3306|5432|5672|6379|27017)\b)")
+
+_PRIVATE_KEY = re.compile(
+    r"(?:BEGIN|END)[ _+A-Z0-9-]{0,30}PRIVATE[ _+-]?KEY(?: BLOCK)? ?--|BEGIN[ _A-Z0-9]{0,30}PRIVATE[ _]KEY"
+    r"|--begin[ a-z0-9]{0,30}private key|PuTTY-User-Key-File"
+    # In base64: the start of an OpenSSH key, and the common PEM headers.
+    r"|b3BlbnNzaC1rZXktdjE|LS0tLS1CRUdJTiB(?:QUklWQVRF|SU0EgUFJJVkFURS|FQyBQUklWQVRF|PUEVOU1NIIFBSSVZBVEU)"
 )
-_AUTHORIZATION = re.compile(
-    r"\b[Bb]earer\s+(?=[\w.~+/=-]*[\dA-Z])[\w.~+/=-]{16}|(?i:\bauthorization\W{1,4}(?:basic|bearer|token)\s+\S)"
+
+_ALNUM, _HEX = "[A-Za-z0-9]", "[0-9a-f]"
+# Random text has a long unbroken stretch. A name made of words and dates has none.
+_UNBROKEN = rf"(?=[\w-]{{0,40}}?{_ALNUM}{{13}})"
+
+
+def _at_word_start(prefix: str) -> str:
+    return rf"{re.escape(prefix)}(?<!{_ALNUM}{'.' * len(prefix)})"
+
+
+_KEY_FORMATS = (
+    rf"gh[pousr]_{_ALNUM}{{20}}|github_pat_\w{{22}}",
+    rf"glpat-[\w-]{{20}}|gl(?:rt|dt|ptt|cbt|soat|oas)-{_UNBROKEN}[\w-]{{20}}|glsa_{_ALNUM}{{32}}",
+    rf"xox[abceprs]-(?:\d[\w-]{{8}}|{_ALNUM}{{16}})|xapp-\d-\w{{8}}",
+    rf"AKIA[0-9A-Z]{{16}}|{_at_word_start('ASIA')}[0-9A-Z]{{16}}(?!{_ALNUM})",
+    r"AIza[\w-]{35}|ya29\.[\w-]{20}|GOCSPX-[\w-]{24}|ATATT3[\w-]{40}|AGE-SECRET-KEY-1\w{20}",
+    rf"{_at_word_start('sk-')}(?:[a-z0-9]{{1,12}}-){{0,2}}"
+    rf"(?:{_ALNUM}{{20}}|(?=[a-z0-9_-]{{0,40}}+[A-Z]){_UNBROKEN}[\w-]{{32}})",
+    *(rf"{_at_word_start(prefix)}(?:live|test)_{_ALNUM}{{16}}" for prefix in ("sk_", "rk_")),
+    rf"whsec_{_ALNUM}{{24}}|sq0(?:atp|csp)-[\w-]{{22}}|shp(?:at|ss)_{_HEX}{{32}}|dop_v1_{_HEX}{{40}}",
+    rf"npm_{_ALNUM}{{36}}|pypi-Ag[\w-]{{30}}|rubygems_{_HEX}{{48}}|dckr_pat_[\w-]{{24}}",
+    rf"hf_{_ALNUM}{{30}}|gsk_{_ALNUM}{{48}}|xai-{_ALNUM}{{70}}|pplx-{_ALNUM}{{48}}|dapi{_HEX}{{32}}",
+    rf"sntry[su]_{_ALNUM}{{30}}|lin_api_{_ALNUM}{{40}}|ntn_{_ALNUM}{{40}}|PMAK-{_HEX}{{24}}-|tskey-[a-z]+-{_UNBROKEN}",
+    rf"{_at_word_start('SG.')}[\w-]{{20,40}}\.[\w-]{{20}}|hv[sb]\.{_UNBROKEN}[\w-]{{24}}|\.atlasv1\.[\w-]{{40}}",
+    rf"\$2[aby]\$\d\d\$[./A-Za-z0-9]{{53}}|\$argon2(?:id|i|d)\$v=|pilot_{_HEX}{{12}}_[\w-]{{32}}",
+    rf"eyJhbGciOi|eyJ0eXAiOi|{_at_word_start('eyJ')}[\w-]{{8,400}}+\.[\w-]{{2,512}}+\.|\.eyJ[\w-]{{8,512}}+\.",
 )
-_SECRET_NAME = (
-    r"(?:pass(?:word|wd|phrase)|pwd|secret|token|credentials?|(?:api|access|secret|private|account)[_-]?key)"
-)
-# A bare colon is left alone: `secret:rotate` is how refs are commonly spelled.
-_ASSIGNMENT = re.compile(
-    rf"""{_SECRET_NAME}(?:["']?\s*=\s*\S|["']\s*:\s*["'][^"'])"""
-    r"|(?<![\w-])(?:pass(?:word|wd|phrase)|(?:x-)?api[_-]?key|client[_-]secret):\s+\S",
-    re.IGNORECASE,
-)
+_CREDENTIAL = re.compile("|".join(_KEY_FORMATS))
 _SHORTEST_CREDENTIAL = 14
+
+# The patterns from here on are slower, and run only on text that has one of these words. All match lower case.
+_TELLING_WORD = re.compile(r"pass|pwd|secret|token|credential|key|auth|basic|bearer|sig|session|curl")
+_END = r"(?![^\s,;)}])"
+_OUTCOME = (
+    r"(?:true|false|null|none|nil|yes|no|ok|done|set|unset|reset|changed|unchanged|updated|rotated|expired|missing"
+    rf"|required|invalid|valid|failed|skipped|not|is|was)\.?{_END}"
+)
+_PASSWORD = r"pass(?:word|wd|phrase|code)"
+_KEY = r"(?:api|access|secret|private|account|signing|encryption|master|license)[_-]?key"
+_SECRET_NAME = rf"(?:{_PASSWORD}\d?|pwd|(?:db|sql|smtp)_pass|secret|token|credentials?|{_KEY}(?:_base)?)"
+_HAS_LETTER_AND_DIGIT = r"(?=[^\s\d-]{0,60}\d)(?=[^\sa-z-]{0,60}[a-z])"
+_LIKE_A_PASSWORD = rf"{_HAS_LETTER_AND_DIGIT}(?!sha\d+[:-])[^\s:/-]{{6}}"
+_LIKE_A_KEY = rf"{_HAS_LETTER_AND_DIGIT}[a-z0-9+/]{{12}}"
+_AUTHORIZATION = re.compile(
+    rf"\bbearer(?:\s+|:)(?![a-z]+(?:exception|error)\b)(?=\S{{0,40}}?(?:[a-z]\d|\d[a-z]|\w{{16}}))[\w.~+/=-]{{16}}"
+    r"|\bbasic [a-z0-9+/]{10,200}+==?(?![\w=])"
+    rf"|authorization[\"']?\s?[:=]\W{{0,3}}(?:basic|bearer|token)[\s:]+(?!{_OUTCOME})\S"
+    r"|\bcurl\b.{0,200}?\s(?:-u|--user)\s*[^\s:]{1,100}:\S"
+)
+# A colon alone assigns nothing: `secret:rotate` and `reset-password:user7` are how refs are commonly spelled.
+_ASSIGNMENT = re.compile(
+    rf"""{_SECRET_NAME}(?:["']?\s*:?=\s*(?!(?:true|false|null|none){_END})\S|["']\s*:\s*["'][^"']|:\s?["'][^"'\s])"""
+    rf"|(?<![\w-])(?:{_PASSWORD}|(?:x-)?api[_-]?key|client[_-]secret):\s+(?!{_OUTCOME})\S"
+    rf"""|(?:{_PASSWORD}["']?:\s+|(?<![\w:/.-]){_PASSWORD}:|--{_PASSWORD}\s+|\bpass=){_LIKE_A_PASSWORD}"""
+    rf"|(?:(?:{_SECRET_NAME}|api key)(?::|\s=)\s+|(?<![\w:/.-])x-api-key:|--[\w-]{{0,30}}?{_SECRET_NAME}\s+)"
+    rf"{_LIKE_A_KEY}"
+    rf"|(?<![a-z])(?:api key|auth|sig|x-(?:amz|goog)-signature|j?sessionid)={_LIKE_A_KEY}"
+    rf'|<{_PASSWORD}>[^<]|"{_PASSWORD}":\s*\d{{4}}'
+)
+_FIELD_FOR_A_PASSWORD = re.compile(rf"{_PASSWORD}$")
+_FIELD_FOR_A_KEY = re.compile(rf"(?:{_KEY}|client[_-]?secret|(?:access|auth|api|refresh)[_-]?token)$")
+_PASSWORD_VALUE, _KEY_VALUE = re.compile(_LIKE_A_PASSWORD), re.compile(_LIKE_A_KEY)
 
 _DESCRIPTIONS = {
     "url": "a URL",
@@ -62,21 +124,35 @@ _DESCRIPTIONS = {
 
 def find_leak(text: str) -> str | None:
     """The rule that `text` breaks, or None."""
-    # Each pattern sits behind a test for a character it needs: most refs then cost one search.
-    has_slash = "/" in text or "\\" in text
-    if (has_slash or "%" in text or "ww." in text or "WW." in text) and _URL.search(text):
+    rule = _find_shape(text)
+    if rule is None and ("%" in text or "\\" in text):
+        # A runner's messages quote things as they stood in a query string, or inside JSON.
+        unescaped = unquote(text).replace("\\/", "/").replace('\\"', '"')
+        return _find_shape(unescaped) if unescaped != text else None
+    return rule
+
+
+def _find_shape(text: str) -> str | None:
+    lower = text.lower()
+    if ("/" in text or "ww." in lower or "jdbc:" in lower) and _URL.search(lower):
         return "url"
-    if has_slash and _ABSOLUTE_PATH.search(text):
+    if ("/" in text or "\\" in text) and _ABSOLUTE_PATH.search(text):
         return "absolute_path"
-    if ("@" in text or "%40" in text) and _EMAIL.search(text):
-        return "email_address"
-    if len(text) >= _SHORTEST_CREDENTIAL:
-        if ("PRIVATE" in text or "PuTTY" in text) and _PRIVATE_KEY.search(text):
-            return "private_key"
-        if _CREDENTIAL.search(text) or (" " in text and _AUTHORIZATION.search(text)):
+    if "@" in text:
+        if _CONNECTION.search(text):
             return "credential"
-    if ("=" in text or (":" in text and (" " in text or '"' in text or "'" in text))) and _ASSIGNMENT.search(text):
-        return "secret_assignment"
+        if _EMAIL.search(text):
+            return "email_address"
+    if len(text) >= _SHORTEST_CREDENTIAL:
+        if ("key" in lower or "b3Bl" in text or "LS0t" in text) and _PRIVATE_KEY.search(text):
+            return "private_key"
+        if _CREDENTIAL.search(text):
+            return "credential"
+    if (":" in text or "=" in text or " " in text or "<" in text) and _TELLING_WORD.search(lower):
+        if _AUTHORIZATION.search(lower):
+            return "credential"
+        if _ASSIGNMENT.search(lower):
+            return "secret_assignment"
     return None
 
 
@@ -85,3 +161,17 @@ def screen_for_leaks(text: str) -> str:
     if rule := find_leak(text):
         raise UnsafeMetadataError(rule, f"looks like it holds {_DESCRIPTIONS[rule]}; send an id or a hash instead")
     return text
+
+
+def screen_field(name: str, value: object) -> None:
+    """A name and a value that each pass the screen may still be an assignment together: `{"password": …}`."""
+    if (shape := _secret_shape_under(name)) and isinstance(value, str) and shape.match(value.lower()):
+        message = "has a key that names a secret, with a value like one; send a hash, under a key that says so"
+        raise UnsafeMetadataError("secret_assignment", message)
+
+
+@lru_cache(maxsize=1024)
+def _secret_shape_under(name: str) -> re.Pattern[str] | None:
+    if _FIELD_FOR_A_PASSWORD.search(name.lower()):
+        return _PASSWORD_VALUE
+    return _KEY_VALUE if _FIELD_FOR_A_KEY.search(name.lower()) else None

@@ -7,7 +7,17 @@ from pydantic import AfterValidator, BeforeValidator, ValidationInfo, model_vali
 
 from pilot.core.base import Record
 from pilot.core.errors import UnsafeMetadataError
-from pilot.core.values import MAX_FIELDS, Count, OptionalRef, Refs, SafeRef, SafeSummary, Time, mapping_of_at_most
+from pilot.core.values import (
+    MAX_FIELDS,
+    AttemptCount,
+    Count,
+    OptionalRef,
+    Refs,
+    SafeRef,
+    SafeSummary,
+    Time,
+    mapping_of_at_most,
+)
 from pilot.core.vocabulary import KNOWN_FAILURE_CATEGORIES, ActivityStatus, RunnerShadowBoundary
 
 
@@ -115,7 +125,7 @@ class DurableRunSnapshot(Record):
     status: SafeRef
     failure_category: FailureCategory = ""
     safe_summary: SafeSummary = ""
-    attempt_count: Count = 0
+    attempt_count: AttemptCount = 0
     claim_id: OptionalRef = ""
     runner_id: OptionalRef = ""
     verifier_result_refs: Refs = ()
@@ -146,7 +156,7 @@ class RunnerShadowEvent(Record):
     status: OptionalRef = ""
     failure_category: OptionalRef = ""
     safe_summary: SafeSummary = ""
-    attempt_count: Count = 0
+    attempt_count: AttemptCount = 0
     claim_id: OptionalRef = ""
     runner_id: OptionalRef = ""
     evidence_refs: Refs = ()

@@ -9,7 +9,7 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, BeforeValidator, Field, PlainSerializer, PlainValidator, StrictStr, WithJsonSchema
 
 from pilot.core.errors import UnsafeMetadataError
-from pilot.core.leaks import screen_for_leaks
+from pilot.core.leaks import screen_field, screen_for_leaks
 from pilot.core.safety import (
     MAX_REF_LENGTH,
     MAX_SUMMARY_LENGTH,
@@ -91,6 +91,8 @@ def _scalar(value: object) -> Scalar:
 
 
 def _duration(value: object) -> int | float | None:
+    if type(value) is int and 0 <= value <= MAX_DURATION_MS:  # nearly every step has one of these
+        return value
     if value is None:
         return None
     if isinstance(value, Decimal):
@@ -98,6 +100,13 @@ def _duration(value: object) -> int | float | None:
     if isinstance(value, bool) or not isinstance(value, int | float) or not 0 <= value <= MAX_DURATION_MS:
         raise UnsafeMetadataError("out_of_range", "must be a number of milliseconds, from 0 to 10^13")
     return int(value) if value == int(value) else value
+
+
+def _attempts(value: object) -> object:
+    # JSON has one kind of number, and a writer that holds all of them as floats spells 1 as 1.0.
+    if value is None:
+        return 0
+    return int(value) if type(value) is float and value.is_integer() else value
 
 
 def list_of_at_most(limit: int) -> BeforeValidator:
@@ -124,7 +133,9 @@ def mapping_of_at_most(limit: int) -> BeforeValidator:
     return BeforeValidator(check)
 
 
-def _in_key_order(fields: dict[str, Any]) -> dict[str, Any]:
+def _screened_in_key_order(fields: dict[str, Any]) -> dict[str, Any]:
+    for name, value in fields.items():
+        screen_field(name, value)
     # A record's digest must not depend on the order in which a reporter wrote its keys.
     return dict(sorted(fields.items())) if len(fields) > 1 else fields
 
@@ -145,14 +156,19 @@ StepId = Annotated[StrictStr, AfterValidator(checked_step_id), _text_schema(MAX_
 OptionalStepId = Annotated[str, BeforeValidator(_optional_step_id), _text_schema(MAX_REF_LENGTH)]
 Refs = Annotated[tuple[SafeRef, ...], list_of_at_most(MAX_REFS)]
 Count = Annotated[int, Field(strict=True, ge=0, le=MAX_COUNT)]
+AttemptCount = Annotated[
+    Count, BeforeValidator(_attempts), _nullable({"type": "integer", "minimum": 0, "maximum": MAX_COUNT})
+]
 Duration = Annotated[int | float | None, BeforeValidator(_duration), _nullable({"type": "number", "minimum": 0})]
 FieldValue = Annotated[
     Scalar,
     BeforeValidator(_scalar),
     WithJsonSchema({"anyOf": [{"type": kind} for kind in ("string", "number", "boolean", "null")]}),
 ]
-Fields = Annotated[dict[SafeRef, FieldValue], mapping_of_at_most(MAX_FIELDS), AfterValidator(_in_key_order)]
-TextFields = Annotated[dict[SafeRef, SafeSummary], mapping_of_at_most(MAX_FIELDS), AfterValidator(_in_key_order)]
+Fields = Annotated[dict[SafeRef, FieldValue], mapping_of_at_most(MAX_FIELDS), AfterValidator(_screened_in_key_order)]
+TextFields = Annotated[
+    dict[SafeRef, SafeSummary], mapping_of_at_most(MAX_FIELDS), AfterValidator(_screened_in_key_order)
+]
 Time = Annotated[
     datetime | None,
     PlainValidator(parse_time),

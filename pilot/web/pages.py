@@ -18,6 +18,8 @@ from pilot.core.roles import Capability
 
 View = Callable[..., HttpResponseBase]
 
+_LONGEST_RETURN_ADDRESS = 4000
+
 
 class PageRequest(HttpRequest):
     actor: Actor
@@ -61,8 +63,10 @@ def signed_in(view: View) -> View:
 def _to_sign_in(request: PageRequest) -> HttpResponse:
     if request.htmx:
         return HttpResponse(status=401)  # the page's script says that the sign-in has expired
-    is_safe = not any(find_leak(text) for name, values in request.GET.lists() for text in (name, *values))
-    return redirect_to_login(request.get_full_path() if is_safe else request.path)
+    address = request.get_full_path()
+    typed = (text for name, values in request.GET.lists() for text in (name, *values))
+    is_safe = len(address) <= _LONGEST_RETURN_ADDRESS and not any(map(find_leak, typed))
+    return redirect_to_login(address if is_safe else request.path)
 
 
 def done(request: HttpRequest, url: str, message: str = "") -> HttpResponse:

@@ -41,6 +41,8 @@ def test_a_record_is_frozen():
         ({"side": "marker"}, "side", "unknown_value"),
         ({"attempt_count": "marker"}, "attempt_count", "not_an_integer"),
         ({"attempt_count": True}, "attempt_count", "not_an_integer"),
+        ({"attempt_count": 1.5}, "attempt_count", "not_an_integer"),
+        ({"observed_at": "2026-02-03T00:00:00+05:99"}, "observed_at", "invalid_time"),
         ({"attempt_count": 2**31}, "attempt_count", "out_of_range"),
         ({"observed_at": "marker"}, "observed_at", "invalid_time"),
         ({"observed_at": "2026-02-30T00:00:00Z"}, "observed_at", "invalid_time"),
@@ -62,6 +64,11 @@ def test_a_refusal_names_the_field_and_rule_and_not_the_value(keys, field, rule)
     refusal = caught.value
     assert (refusal.field, refusal.rule) == (field, rule)
     assert "marker" not in f"{refusal} {refusal!r} {refusal.__context__} {refusal.__cause__}"
+
+
+@pytest.mark.parametrize(("sent", "count"), [(None, 0), (2.0, 2)])
+def test_an_attempt_count_may_be_null_or_have_a_point(sent, count):
+    assert repr(Observation.model_validate(observed("current") | {"attempt_count": sent}).attempt_count) == str(count)
 
 
 def test_go_encodings_are_ordinary_input():
