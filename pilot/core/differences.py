@@ -16,7 +16,7 @@ from pilot.core.vocabulary import REF_LISTS
 Document = dict[str, Any]
 Excuse = Literal["rule", "version", "divergence"]
 
-_NUMBER = re.compile(r"-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d{1,4})?", re.ASCII)
+_NUMBER = re.compile(r"-?(?:(?:0|[1-9]\d*)(?:\.\d+)?|\.\d+)(?:[eE][+-]?\d{1,4})?", re.ASCII)
 
 
 class Difference(NamedTuple):
@@ -56,6 +56,10 @@ def step_outcomes(document: Document) -> dict[str, StepOutcome]:
     return outcomes
 
 
+def _outline(document: Document) -> list[tuple[str, str, str | None]]:
+    return [(step["step_id"], step["status"], step.get("failure_category")) for step in document["steps"]]
+
+
 def under_new_ids(outcomes: dict[str, Any], bridge: VersionBridge | None) -> dict[str, Any]:
     if bridge is None or not bridge.renamed:
         return outcomes
@@ -65,7 +69,7 @@ def under_new_ids(outcomes: dict[str, Any], bridge: VersionBridge | None) -> dic
 
 
 def exact_number(value: Any) -> Decimal | None:
-    """The value of a number, or of text that spells one as JSON does. `007` is an id, not seven."""
+    """The value of a number, or of text that spells one as JSON does, or `bc` (.5). `007` is an id, not seven."""
     if isinstance(value, str):
         return Decimal(value) if _NUMBER.fullmatch(value) else None
     return None if value is None or isinstance(value, bool) else Decimal(repr(value))
@@ -114,6 +118,8 @@ def step_differences(
     if "steps" not in current or "steps" not in shadow:
         return
     bridge = find_bridge()
+    if bridge is None and _outline(current) == _outline(shadow):  # the common case, at a fraction of the cost
+        return
     had, got = under_new_ids(step_outcomes(current), bridge), step_outcomes(shadow)
     if had == got:
         return

@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+import unicodedata
 from collections.abc import Iterator
 from typing import Annotated, Any, Self
 
@@ -113,5 +114,7 @@ def _normalized(text: str) -> str:
 def _overlaps(hint: str, objective: str) -> bool:
     if not hint:
         return False
+    # An accent may be typed as one character and pasted as two.
+    hint, objective = (unicodedata.normalize("NFKC", text) for text in (hint, objective))
     is_a_piece = hint.replace(" ", "").casefold() in objective.replace(" ", "").casefold()
     return is_a_piece or re.search(rf"(?<!\w){re.escape(objective)}(?!\w)", hint) is not None

@@ -56,6 +56,9 @@ def parse_records(body: bytes, *, lines: bool) -> list[Any]:
 
 def _parse_line(line: bytes) -> Any:
     try:
-        return parse_json(line)
+        parsed = parse_json(line)
     except RefusedError as refusal:
-        return refusal
+        return RefusedError(refusal.rule, refusal.message.replace("line 1, ", ""))
+    if isinstance(parsed, list):
+        return RefusedError("not_an_object", "is an array; send one as application/json, not as JSON Lines")
+    return parsed

@@ -52,6 +52,7 @@ def test_the_verdict_follows_from_finality_and_the_grace(current, shadow, within
         (5, 5.0, True),
         (5, "5.00", True),
         (0.1, "1e-1", True),
+        (-0.5, "-.5", True),
         (7, "007", False),
         (5, " 5", False),
         ("5", "5.0", False),

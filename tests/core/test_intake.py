@@ -47,6 +47,7 @@ def test_the_limit_is_in_bytes():
         ({"ticket_key": "OPS-1"}, "wrong_mode"),
         ({"objective_title_hint": "THE marker   ledger"}, "hint_repeats_objective"),
         ({"objective_title_hint": "please move the marker ledger now"}, "hint_repeats_objective"),
+        ({"text": "the marker caf\xe9", "objective_title_hint": "marker cafe\u0301"}, "hint_repeats_objective"),
         ({"project": "not a ref"}, "whitespace"),
     ],
 )
