@@ -11,7 +11,7 @@ import threading
 import time
 import uuid
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -60,21 +60,25 @@ class Experiment:
             except Exception as fault:
                 self._follow(trial, began, fault=fault)
                 raise
+            if trial and inspect.iscoroutine(result):  # an async function behind a plain decorator or a lambda
+                return self._await_current(trial, lambda: result)
             self._follow(trial, began, result)
             return result
 
         async def call_async(*args: Any, **kwargs: Any) -> Any:
-            trial = self._draw(args, kwargs)
-            began = time.perf_counter()
-            try:
-                result = await self.current(*args, **kwargs)
-            except Exception as fault:
-                self._follow(trial, began, fault=fault)
-                raise
-            self._follow(trial, began, result)
-            return result
+            return await self._await_current(self._draw(args, kwargs), lambda: self.current(*args, **kwargs))
 
         return functools.update_wrapper(call_async if _is_async(self.current) else call, self.current, updated=())
+
+    async def _await_current(self, trial: _Trial | None, start: Callable[[], Awaitable[Any]]) -> Any:
+        began = time.perf_counter()
+        try:
+            result = await start()
+        except Exception as fault:
+            self._follow(trial, began, fault=fault, was_awaited=True)
+            raise
+        self._follow(trial, began, result, was_awaited=True)
+        return result
 
     def _draw(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> _Trial | None:
         try:
@@ -97,18 +101,26 @@ class Experiment:
                 return _Trial(run_id, None)
         return _Trial(run_id, lambda: self.candidate(*args, **kwargs))
 
-    def _follow(self, trial: _Trial | None, began: float, result: Any = None, fault: Exception | None = None) -> None:
+    def _follow(
+        self,
+        trial: _Trial | None,
+        began: float,
+        result: Any = None,
+        fault: Exception | None = None,
+        *,
+        was_awaited: bool = False,
+    ) -> None:
         """Reports the current side even if the candidate cannot run, so that the run shows as missing its shadow."""
         if trial is None:
             return
         self._report(trial.run_id, Side.CURRENT, began, result, fault)
         if trial.call is not None:
             try:
-                self._start(trial.run_id, trial.call)
+                self._start(trial.run_id, trial.call, on_loop=was_awaited and _is_async(self.candidate))
             except Exception as obstacle:
                 self.reporter.drop(obstacle)
 
-    def _start(self, run_id: object, call: Callable[[], Any]) -> None:
+    def _start(self, run_id: object, call: Callable[[], Any], *, on_loop: bool) -> None:
         running, outbox, slot = self._running[os.getpid()], self.reporter.outbox, object()
 
         def release(_: object = None) -> None:
@@ -120,7 +132,7 @@ class Experiment:
         try:
             if len(running) > self.max_candidates:
                 raise RefusedError("candidates_busy", "the candidate was skipped: `max_candidates` are still running")
-            if _is_async(self.current) and _is_async(self.candidate):
+            if on_loop:
                 # On the caller's loop, to which the candidate's connections are likely to be bound.
                 task = asyncio.get_running_loop().create_task(self._try_async(run_id, call))
                 _tasks.add(task)
@@ -169,7 +181,9 @@ class Experiment:
             if fault is not None:
                 fields = {"exception": keyed_hash(type(fault).__name__, self.key)}
             else:
-                fields = {"result": keyed_hash(self.normalize(result) if self.normalize else result, self.key)}
+                if self.normalize:
+                    result = self.normalize(_spare(result) if side is Side.CURRENT else result)
+                fields = {"result": keyed_hash(result, self.key)}
         except Exception as obstacle:
             self.reporter.drop(obstacle)  # sent without their hashes, two different results would match
             return
@@ -184,6 +198,17 @@ class Experiment:
             "fields": fields,
         }
         self.reporter.report(Observation, observation)
+
+
+def _spare(result: Any) -> Any:
+    """A copy for `normalize`, which may sort, pop or use up what the caller is about to get."""
+    try:
+        return copy.deepcopy(result)
+    except Exception:
+        if isinstance(result, Iterator | AsyncIterator):
+            advice = "the result can be read only once, and that is the caller's turn; return a list"
+            raise RefusedError("unhashable_result", advice) from None
+        return result
 
 
 def _is_async(function: object) -> bool:

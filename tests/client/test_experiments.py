@@ -162,3 +162,42 @@ def test_a_candidate_that_outlives_its_loop_is_missing_and_not_failed(pilot, sta
     assert asyncio.run(pilot.experiment("pricing", double, hang)(1)) == 2
     assert list(sides(pilot, stand_in)) == ["current"]
     assert pilot.stats().dropped == {"candidate_cancelled": 1}
+
+
+def test_normalize_cannot_change_what_the_caller_gets(pilot, stand_in):
+    def without_note(result):
+        del result["note"]
+        return result
+
+    assert pilot.experiment("pricing", price, price, key="key", normalize=without_note)([1]) == price([1])
+    hashes = [o["fields"]["result"] for o in sides(pilot, stand_in).values()]
+    assert hashes == [keyed_hash({"total": 1}, "key")] * 2
+
+
+def test_normalize_cannot_use_up_the_generator_that_the_caller_gets(pilot, stand_in):
+    def lines():
+        yield from "ab"
+
+    assert list(pilot.experiment("lines", lines, lines, normalize=list)()) == ["a", "b"]
+    assert list(sides(pilot, stand_in)) == ["shadow"]
+    assert pilot.stats().dropped == {"unhashable_result": 1}
+
+
+def test_an_async_function_behind_a_plain_wrapper_is_compared_once_it_is_awaited(pilot, stand_in):
+    order = []
+
+    async def fetch(name):
+        await asyncio.sleep(0)
+        order.append((name, asyncio.get_running_loop()))
+        return 7
+
+    async def candidate():
+        return await fetch("candidate")
+
+    async def main():
+        assert await pilot.experiment("fetching", lambda: fetch("current"), candidate, key="key")() == 7
+        await pilot.aflush(30)
+        assert order == [("current", asyncio.get_running_loop()), ("candidate", asyncio.get_running_loop())]
+
+    asyncio.run(main())
+    assert [o["fields"]["result"] for o in sides(pilot, stand_in).values()] == [keyed_hash(7, "key")] * 2
