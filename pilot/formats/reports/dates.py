@@ -17,9 +17,23 @@ _NUMERIC_DATE = re.compile(r"(\d{1,4})([/.-]) ?(\d{1,2})\2 ?(\d{4}|\d{1,2})(?![\
 _CLOCK = re.compile(
     r"(?:T|,? (?:at |- )?|_|^)(?P<hour>\d{1,2}):(?P<minute>\d\d)(?::(?P<second>\d\d)(?:[.,](?P<fraction>\d+))?)?"
     r"(?: ?(?P<half>[AP])\.?M\b\.?)?"
-    r"(?: ?(?:GMT|UTC)?(?P<sign>[+-])(?P<hours>\d{1,2}):?(?P<minutes>\d\d)?(?: \(.*\)| [A-Z]{3,5}|\[.*\])?"
+    r"(?: ?(?:GMT|UTC)?(?P<sign>[+-])(?P<hours>\d{1,2}):?(?P<minutes>[0-5]\d)?(?!\d)(?: \(.*\)| [A-Z]{3,5}|\[.*\])?"
     r"| ?(?P<abbreviation>Z|[A-Z]{3,5})\b)?",
     re.ASCII | re.IGNORECASE,
+)
+# Each of these is one system's own way, and becomes a spelling that the rest of this file reads.
+_RESPELLINGS = tuple(
+    (re.compile(pattern, re.ASCII | re.IGNORECASE), replacement)
+    for pattern, replacement in (
+        (r" m=[+-][\d.]+$", ""),  # Go's String(), with its monotonic clock
+        (r"^/Date\((\d{13})(?:[+-]\d{4})?\)/$", r"\1"),  # Windows PowerShell's JSON
+        (r"^(\d{4})年 ?(\d\d?)月 ?(\d\d?)日 ?", r"\1-\2-\3 "),
+        (r" @ ", " "),  # Kibana
+        (r"([a-z]/?\d{4}):(?=\d\d:)", r"\1 "),  # web servers' logs, and SAS
+        (r"(?<=\d\d)[ _-](\d\d?)\.(\d\d)\.(\d\d)(?=[., ]|$)", r" \1:\2:\3"),  # Oracle and Db2
+        (r"(:\d\d:\d\d):(\d{3})(?!\d)", r"\1.\2"),  # SQL Server
+        (r" (\d\d?) ?([ap]m)\b", r" \1:00 \2"),
+    )
 )
 _SERIAL_EPOCH = datetime(1899, 12, 30)  # noqa: DTZ001 - a spreadsheet's days have no zone
 _LONGEST = 80
@@ -78,6 +92,8 @@ class Clock:
             raise RefusedError("invalid_time", advice) from None
 
     def _read(self, text: str) -> tuple[datetime, int]:
+        for pattern, replacement in _RESPELLINGS:
+            text = pattern.sub(replacement, text).rstrip()
         if found := _EPOCH_TIME.fullmatch(text):
             return datetime.fromtimestamp(int(found[1]), UTC), _nanoseconds(found[2] or found[3])
         if _SERIAL_DAY.fullmatch(text):

@@ -41,8 +41,10 @@ class Layout:
         self.times = {column for name, column in self.in_template.items() if name in dated}
         self.times.update(column for key, column in self.sources.items() if key == "observed_at")
         self.numbers = [c for key, c in self.sources.items() if key == "duration_ms" or key.startswith(FIELD_PREFIX)]
-        used = {*self.sources.values(), *self.in_template.values()}
-        self.dropped = [column for column in columns if column and column not in used]
+        self.kept = dict.fromkeys(self.in_template.values(), "run_id")
+        """Each column that is read, with the field that its refusals name."""
+        self.kept |= {column: key.partition(".")[0] for key, column in self.sources.items()}
+        self.dropped = [column for column in columns if column and column not in self.kept]
 
     def _column_named(self, name: str) -> str | None:
         return self._by_name.get(name) or (self._start if name in START_NAMES else None)

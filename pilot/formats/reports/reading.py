@@ -76,6 +76,8 @@ class Reader:
             notes.append(f"Numbers were read with a decimal {shaper.numbers.mark}; --decimal-mark changes that.")
         if shaper.numbers.has_kept_formatted:
             notes.append("Fields that look like formatted numbers were kept as typed; --decimal-mark reads them.")
+        if shaper.has_read_null:
+            notes.append("Cells that hold NULL or \\N were read as empty.")
         if shaper.timeless:
             notes.append(f"{_rows(shaper.timeless)} had no observed_at, so the time of the import counts instead.")
         notes += [
@@ -123,6 +125,9 @@ class Reader:
         cells, layout = self._flat(content)
         if layout.repeated:
             raise RefusedError("repeated_key", "is given twice, in different spellings", layout.repeated[0])
+        if not layout.kept and any(map(_is_records, cells.values())):
+            advice = "holds its records under a key; take the list out first, as `jq .KEY` does"
+            raise RefusedError("wrapped_records", advice)
         record = self._shaper.shape(cells, layout)
         if layout.dropped and self.format in ("json", "jsonl"):
             if cells is not content:
@@ -151,6 +156,10 @@ def _format_of(beginning: str, suffix: str) -> str:
     first_lines = "\n".join(beginning.split("\n", 3)[:3])
     is_spread_out = beginning.startswith(("[", "{\n"))
     return "jsonl" if not is_spread_out and _ONE_OBJECT_A_LINE.search(first_lines) else "json"
+
+
+def _is_records(value: object) -> bool:
+    return isinstance(value, list) and bool(value) and isinstance(value[0], dict)
 
 
 def _rows(count: int) -> str:

@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 from pilot.core.errors import RefusedError
 from pilot.core.times import format_time
 from pilot.core.values import MAX_DURATION_MS, checked_ref
+from pilot.formats.reports.cells import NULLS, cell_value
 from pilot.formats.reports.dates import Clock
 from pilot.formats.reports.keys import FIELD_PREFIX, NESTED_KEYS, RUN_KEYS, fold
 from pilot.formats.reports.layout import Layout, advice_for_missing
@@ -32,6 +33,7 @@ class Shaper:
         self.clock = Clock(options.zone, options.date_order)
         self.numbers = Numbers(options.decimal_mark)
         self.timeless = 0
+        self.has_read_null = False
         self.overruled: Counter[str] = Counter()
         self._options = options
         self._is_table = is_table
@@ -45,6 +47,8 @@ class Shaper:
                 self.numbers.survey(cells.get(column))
 
     def shape(self, cells: dict[str, Any], layout: Layout) -> dict[str, Any]:
+        if self._is_table:
+            cells = self._values_of(cells, layout)
         values = {
             key: value for key, column in layout.sources.items() if (value := cells.get(column)) not in ("", None)
         }
@@ -65,6 +69,15 @@ class Shaper:
                 raise RefusedError("required", advice_for_missing(key), key)
         self.timeless += time is None
         return self._nested(values)
+
+    def _values_of(self, cells: dict[str, str], layout: Layout) -> dict[str, str]:
+        values = {}
+        for column, key in layout.kept.items():
+            if (text := cells.get(column)) in NULLS:
+                self.has_read_null = True
+            elif text:
+                values[column] = cell_value(text, key)
+        return values
 
     def _convert(self, values: dict[str, Any]) -> datetime | None:
         """Reads the keys that are not text, in place, and returns the time."""

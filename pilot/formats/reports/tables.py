@@ -22,6 +22,9 @@ _HEADER_WITHIN_LINES = 100
 _MAX_COLUMNS = 2000
 _MAX_ROW_LENGTH = MAX_BODY_BYTES
 _MAX_LINES_READ_AGAIN = 2_000_000
+_HEADER_LINES = 20
+# What a database's shell, a report or a Markdown table puts around the rows.
+_DECORATION = re.compile(r"[:+|\s]*+[-=]{2}[-=:+|,;\s]*|\(\d+ rows?(?: affected)?\)[,;\s]*|\x1a\s*")
 _OPEN_QUOTE = Problem(None, "unclosed_quote", "has a quotation mark that is never closed")
 _EXTRA_CELLS = Problem(None, "too_many_cells", "has more cells than the header; quote a cell that holds the separator")
 
@@ -32,6 +35,7 @@ csv.field_size_limit(max(csv.field_size_limit(), 2 * _MAX_ROW_LENGTH))
 @dataclass(frozen=True, slots=True)
 class Header:
     line: int
+    last_line: int
     separator: str
     columns: list[str]
     layout: Layout
@@ -40,15 +44,18 @@ class Header:
 def find_header(beginning: str, options: ImportOptions) -> Header:
     """The first row that names enough columns. If none does, the refusal is about the one that came closest."""
     candidates = []
-    for number, line in enumerate(islice(io.StringIO(beginning), _HEADER_WITHIN_LINES), 1):
+    lines = list(islice(io.StringIO(beginning), _HEADER_WITHIN_LINES + _HEADER_LINES))
+    for number, line in enumerate(lines[:_HEADER_WITHIN_LINES], 1):
         for separator in _SEPARATORS:
             if separator in line or separator == ",":
-                columns = _tidy(next(csv.reader([line], delimiter=separator, skipinitialspace=True), []))
+                # A heading that was wrapped in its cell goes on in the next line.
+                following = _Lines(io.StringIO("".join(lines[number : number + _HEADER_LINES])))
+                columns = _cells(line, following, separator) or _tidy(line.split(separator))
                 if len(columns) > _MAX_COLUMNS:
                     raise UnreadableError("too_many_columns", f"has more than {_MAX_COLUMNS:,} columns")
                 layout = Layout(columns, options)
                 if layout.sources or layout.in_template:
-                    candidates.append(Header(number, separator, columns, layout))
+                    candidates.append(Header(number, number + following.number, separator, columns, layout))
         if any(not header.layout.lacks_to_be_a_header() for header in candidates[-len(_SEPARATORS) :]):
             break
     if not candidates:
@@ -65,16 +72,19 @@ def find_header(beginning: str, options: ImportOptions) -> Header:
 
 def dropped_columns(header: Header) -> list[str]:
     dropped = set(header.layout.dropped)
-    return [shown(name, f"column {number}") for number, name in enumerate(header.columns, 1) if name in dropped]
+    names = enumerate(header.columns, 1)
+    return [shown(name.replace("\n", " "), f"column {number}") for number, name in names if name in dropped]
 
 
 def read_table(text: TextIO, header: Header) -> Iterator[Row]:
-    """Each row as a dict by column. Blank rows and repeats of the header are left out."""
+    """Each row as a dict by column. Blank rows, rulers, row counts and repeats of the header are left out."""
     lines, columns = _Lines(text), header.columns
-    for _ in range(header.line):
+    for _ in range(header.last_line):
         lines.take()
     while line := lines.take():
         number = lines.number
+        if _DECORATION.fullmatch(line):
+            continue
         # A byte-order mark in mid-file is where two saved files were joined.
         cells = _cells(line.removeprefix("\ufeff"), lines, header.separator)
         if cells is None:

@@ -29,6 +29,15 @@ def read_times(*cells, **options):
         "Sat, 14 Mar 2026 21:30:00 GMT",
         "Sat Mar 14 21:30:00 UTC 2026",
         "Sat Mar 14 2026 22:30:00 GMT+0100 (Central European Standard Time)",
+        "2026-03-14 22:30:00 +0100 CET m=+0.000412",
+        "/Date(1773523800000)/",
+        "2026年3月14日 21:30",
+        "Mar 14, 2026 @ 21:30:00.000",
+        "14/Mar/2026:21:30:00 +0000",
+        "14-MAR-26 09.30.00.000000 PM",
+        "2026-03-14-21.30.00.000000",
+        "Mar 14 2026  9:30:00:000PM",
+        "15 March 2026 3am +05:30",
         "20260314T213000Z",
         "20260314213000",
         "1773523800",
@@ -47,7 +56,7 @@ def test_nanoseconds_midnight_and_the_zero_time():
 
 
 @pytest.mark.parametrize(
-    "cell", ["zq-soon", "21:30", "14 March", "March 2026", "2026-02-30", "31/31/2026", "2026-03-14 25:00", "####", "12"]
+    "cell", ["zq-soon", "21:30", "14 March", "March 2026", "2026-02-30", "31/31/2026", "2026-03-14 25:00", "n/a", "12"]
 )
 def test_what_is_no_whole_date_is_refused_and_not_filled_in(cell):
     result = read_times(cell)

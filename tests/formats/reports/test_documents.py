@@ -109,3 +109,7 @@ def test_an_array_is_never_held_whole():
         tracemalloc.stop()
     assert count == 2000
     assert peak < 4_000_000
+
+
+def test_records_inside_an_envelope_are_told_how_to_get_out():
+    assert read('{"total": 1, "runs": [{"run_id": "1", "status": "done"}]}').faults == [(1, None, "wrapped_records")]

@@ -45,6 +45,15 @@ SAVED = {
     "upper case header": HEADER.upper() + BODY,
     "header in words": "Run ID,Status,attemptCount,Observed-At,Duration ms,Fields.Total\n" + BODY,
     "two files joined": HEADER + BODY.replace("\ncafé", f"\n\ufeff{HEADER}café"),
+    "wrapped headings": TIDY.replace("run_id", '"Run\nID"').replace("observed_at", '"Observed\nat"'),
+    "database shell": HEADER
+    + "------,------,--,--,--,--\n"
+    + BODY.replace(",,", ",NULL,\\N")
+    + "\n(2 rows affected)\n",
+    "markdown": "".join(
+        f"| {line.replace(',', ' | ')} |\n" for line in [HEADER.strip(), "---,:--", *BODY.splitlines()]
+    ),
+    "ids kept as text": TIDY.replace("0042", '="0042"'),
     "decomposed accents": unicodedata.normalize("NFD", TIDY),
     "german": HEADER.replace(",", ";") + "0042;done;1;14.03.2026 09:30;1.500;1.234,5\ncafé;failed;3;04.03.2026 21:00;;",
     "american": HEADER + '0042,done,1.0,3/14/26 9:30 AM,"1,500","1,234.5"\ncafé,failed,3,3/4/26 9:00 PM,,',
@@ -198,3 +207,15 @@ def test_a_bad_option_is_refused_by_its_flag(option, value):
     with pytest.raises(RefusedError) as refusal:
         read(TIDY, **{option: value})
     assert refusal.value.field == "--" + option.replace("_", "-")
+
+
+def test_a_cell_that_lost_its_value_is_refused_so_that_two_of_them_cannot_match():
+    rows = ["1,#N/A,1", "2,done,#REF!", "3,done,1.23457E+15", "4,NULL,1", "5,done,4.2E+12"]
+    result = read("run_id,status,fields.total\n" + "\n".join(rows))
+    assert result.column("fields") == [{"total": "4.2E+12"}]
+    assert result.faults == [
+        (2, "status", "spreadsheet_error"),
+        (3, "fields", "spreadsheet_error"),
+        (4, "fields", "rounded_number"),
+        (5, "status", "required"),
+    ]
