@@ -7,7 +7,6 @@ import sys
 import tempfile
 from contextlib import ExitStack
 from importlib import import_module
-from importlib.util import find_spec
 
 from pilot.commands import serve
 
@@ -45,8 +44,6 @@ def _prepare(url: str, companions: ExitStack) -> None:
 
     cast = gather()
     for name in _STORIES:
-        if not find_spec(f"pilot.demo.{name}"):
-            continue
         story = import_module(f"pilot.demo.{name}")
         story.fill(cast)
         if hasattr(story, "beside"):

@@ -1,16 +1,20 @@
 """An ordinary week of shadowing, with one run of each kind that the pages can show."""
 
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from pilot.demo.cast import Cast
 from pilot.intake.services import submit_intake
 from pilot.runs.ingest import ingest
+from pilot.runs.models import Divergence
+from pilot.runs.triage.requests import DivergenceDecision, NewRule
+from pilot.runs.triage.services import add_rule, fix_divergence
 
 PROJECT = "support-desk"
 _STEPS = ("fetch ticket", "classify", "draft reply", "review", "send")
 _BOUNDARIES = ("claimed", "heartbeat_started", "execute_started", "execute_finished", "closeout_finished", "reported")
 _RUNS = 150
+_SENT_TWICE = 5
 
 Report = dict[str, Any]
 
@@ -26,11 +30,30 @@ def fill(cast: Cast) -> None:
         events += passed
     ingest(cast.reporter, "events", events)
     ingest(cast.reporter, "observations", observations + _never_pairing(cast) + _refused(observations[0]))
+    _triage(cast)
     for number in range(_RUNS - 4, _RUNS):
         ticket = {"project_id": PROJECT, "kind": "jira_issue_key", "ticket_key": f"HELP-{2100 + number}"}
         submit_intake(cast.operator, ticket)
     objective = {"objective_text": "Answer what is still open from last week", "objective_title_hint": "Backlog sweep"}
     submit_intake(cast.operator, {"project_id": PROJECT, "kind": "objective_text", **objective})
+
+
+def _triage(cast: Cast) -> None:
+    """One difference is noise. Another was marked fixed, and has come back."""
+    noise = {"kind": "equivalent", "field": "fields", "key": "queue", "pairs": [["billing", "Billing"]]}
+    scope = {"project_id": PROJECT, "automation_id": "answer-tickets"}
+    add_rule(
+        cast.reviewer, NewRule.model_validate(scope | noise | {"reason": "The new engine capitalizes queue names"})
+    )
+    [sent_twice] = [
+        divergence
+        for divergence in Divergence.objects.filter(automation__project__ref=PROJECT)
+        if divergence.cause == [{"field": "steps", "key": "send"}]
+    ]
+    fix_divergence(cast.operator, sent_twice, DivergenceDecision(reason="The send step now has an idempotency key"))
+    run = {**scope, "run_id": f"HELP-{2100 + _RUNS}"}
+    current, shadow = (_observation(cast, run, side, datetime.now(UTC)) for side in ("current", "shadow"))
+    ingest(cast.reporter, "observations", _with_mishap(_SENT_TWICE, current, shadow, []))
 
 
 def _observation(cast: Cast, run: Report, side: str, finished: datetime) -> Report:
@@ -84,7 +107,7 @@ def _with_mishap(age: int, current: Report, shadow: Report, events: list[Report]
         return [current, {**current, "status": "running", "steps": [], "observed_at": events[0]["observed_at"]}, shadow]
     if age % 31 == 3:
         shadow["fields"] = {"queue": "Billing", "attachments": 2}
-    if age == 5:
+    if age == _SENT_TWICE:
         shadow["steps"].append(shadow["steps"][-1])  # the reply went out twice
     if age == 7:
         events.append({**events[0], "claim_id": "claim-second", "runner_id": "cron-2"})
