@@ -1,0 +1,163 @@
+"""Real processes and real databases, with something taken away."""
+
+import resource
+import signal
+import sqlite3
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, contextmanager, suppress
+
+import httpx
+import psycopg
+import pytest
+
+from tests.support.processes import family
+from tests.support.reports import both, observed, passed
+from tests.support.site import POSTGRES_URL, Site, wait_for
+from tests.whole.cluster import PG_CTL, Cluster
+
+
+def is_told_to_retry(answer):
+    assert answer.status_code == 503, answer.text
+    return int(answer.headers["Retry-After"]) > 0
+
+
+def health(site):
+    return site.call("GET", "/healthz").json()
+
+
+def derives_a_shadow(site, run):
+    """This takes the web server, the worker's queue and the engine."""
+    site.send(observed("current", run, automation="derived", attempt_count=1))
+    site.send(passed("reported", run, automation="derived", status="completed"), "events/")
+    site.configure({"shadow_source": "durable"}, automation_id="derived")
+    return wait_for(lambda: site.run(run)["verdict"] == "match", seconds=60)
+
+
+def test_a_kill_under_load_loses_nothing_acknowledged_and_leaves_the_counts_right(site):
+    site.env["PILOT_WEB_PROCESSES"] = "2"
+    site.start()
+    acknowledged = []
+
+    def write(writer):
+        with suppress(httpx.TransportError):
+            for batch in range(2000):
+                runs = [f"{writer}-{batch}-{n}" for n in range(5)]
+                site.send([report for run in runs for report in both(run)])
+                acknowledged.extend(runs)
+
+    with ThreadPoolExecutor(4) as pool:
+        writers = [pool.submit(write, n) for n in range(4)]
+        wait_for(lambda: len(acknowledged) > 300)
+        site.stop(signal.SIGKILL)
+    assert [writer.exception() for writer in writers] == [None] * 4
+
+    rows = site.start().rows("runs/", page_size=500)
+    assert set(acknowledged) <= {row["run_id"] for row in rows}
+    assert Counter(row["verdict"] for row in rows) == {"match": len(rows)}  # no request is half stored
+    assert site.get(f"automations/{site.one('automations/')['id']}/readiness/")["compared"] == len(rows)
+
+
+@contextmanager
+def locked(site):
+    if site.database:
+        with psycopg.connect(site.env["PILOT_DATABASE_URL"]) as other:
+            other.execute("LOCK TABLE runs_automation, runs_run IN EXCLUSIVE MODE")
+            yield
+    else:
+        with closing(sqlite3.connect(site.home / "pilot.sqlite3", timeout=30)) as other:
+            other.execute("BEGIN IMMEDIATE")
+            yield
+
+
+@contextmanager
+def unwritable(site):
+    """PostgreSQL becomes read-only, as after a failover. For SQLite no file may grow, as on a full disk."""
+    if site.database:
+        with psycopg.connect(POSTGRES_URL, autocommit=True) as admin:
+            admin.execute(f"ALTER DATABASE {site.database} SET default_transaction_read_only = on")
+            admin.execute("SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = %s", [site.database])
+            yield
+            admin.execute(f"ALTER DATABASE {site.database} RESET default_transaction_read_only")
+        return
+    if not hasattr(resource, "prlimit"):
+        pytest.skip("needs Linux")
+    usual = resource.getrlimit(resource.RLIMIT_FSIZE)
+    for pid in family(site.process.pid):
+        resource.prlimit(pid, resource.RLIMIT_FSIZE, (0, usual[1]))
+    yield
+    for pid in family(site.process.pid):
+        resource.prlimit(pid, resource.RLIMIT_FSIZE, usual)
+
+
+def age_the_heartbeats(site):
+    """Spares the test the seconds that it takes for a silent worker to count as gone."""
+    if site.database:
+        connection = psycopg.connect(site.env["PILOT_DATABASE_URL"], options="-c default_transaction_read_only=off")
+    else:
+        connection = sqlite3.connect(site.home / "pilot.sqlite3", timeout=30)
+    with closing(connection):
+        connection.execute("UPDATE jobs_worker SET seen_ns = seen_ns - 60000000000")
+        connection.commit()
+
+
+def test_a_locked_or_unwritable_database_asks_for_a_retry_and_then_recovers(site):
+    site.env["PILOT_LOCK_TIMEOUT_SECONDS"] = "1"
+    site.start()
+    wait_for(lambda: "worker started" in site.log.read_text())
+    site.send(both("before"))
+
+    with locked(site):
+        assert is_told_to_retry(site.post("observations/", both("during")))
+        assert site.run("before")["verdict"] == "match"
+    assert site.send(both("during"))["accepted"] == 2
+
+    with unwritable(site):
+        assert is_told_to_retry(site.post("observations/", both("after")))
+        age_the_heartbeats(site)
+        assert health(site)["database"] == "unwritable"
+    # Each thread's connection learns for itself that the fault is over.
+    wait_for(lambda: site.post("observations/", both("after")).is_success)
+    wait_for(lambda: health(site)["worker"] == "ok")
+    assert derives_a_shadow(site, "last")
+    assert "Traceback" not in site.log.read_text()
+
+
+@pytest.fixture
+def cluster():
+    if not (POSTGRES_URL and PG_CTL):
+        pytest.skip("runs with the PostgreSQL suite, and needs the server's programs")
+    cluster = Cluster()
+    try:
+        cluster.start()
+        yield cluster
+    finally:
+        cluster.remove()
+
+
+def test_a_postgresql_crash_asks_for_a_retry_and_its_dump_restores(tmp_path, cluster):
+    site = Site(tmp_path, postgres=False)
+    site.env["PILOT_DATABASE_URL"] = cluster.url()
+    try:
+        assert derives_a_shadow(site.start(), "before")
+
+        cluster.stop()
+        assert is_told_to_retry(site.post("observations/", both("during")))
+        assert is_told_to_retry(site.call("GET", "/login/"))
+        assert is_told_to_retry(site.call("GET", "/healthz")) and health(site)["database"] == "unreachable"
+        wait_for(lambda: "a background task failed" in site.log.read_text())
+        cluster.start()
+
+        assert site.send(both("during"))["accepted"] == 2
+        assert derives_a_shadow(site, "after")
+        assert "restarting a child" not in site.log.read_text()
+
+        cluster.run("pg_dump", "--format=custom", "--file=pilot.dump", cluster.url())
+        site.stop()
+        cluster.run("psql", "-c", "CREATE DATABASE restored", cluster.url())
+        cluster.run("pg_restore", "--no-owner", "--exit-on-error", f"--dbname={cluster.url('restored')}", "pilot.dump")
+        site.env["PILOT_DATABASE_URL"] = cluster.url("restored")
+        assert [row["verdict"] for row in site.start().rows("runs/")] == ["match"] * 3
+        assert site.command("audit", "verify").returncode == 0
+    finally:
+        site.remove()
