@@ -51,8 +51,8 @@ _PRIVATE_KEY = re.compile(
 )
 
 _ALNUM, _HEX = "[A-Za-z0-9]", "[0-9a-f]"
-# Random text has a long unbroken stretch. A name made of words and dates has none.
-_UNBROKEN = rf"(?=[\w-]{{0,40}}?{_ALNUM}{{13}})"
+# Random text has a long unbroken stretch, or jumbles cases and digits. A name made of words and dates does neither.
+_RANDOM = rf"(?=[\w-]{{0,40}}?(?:{_ALNUM}{{13}}|\d[a-z]|[a-z][A-Z\d][A-Z]|[A-Z]{{2}}[a-z]))"
 
 
 def _at_word_start(prefix: str) -> str:
@@ -61,18 +61,18 @@ def _at_word_start(prefix: str) -> str:
 
 _KEY_FORMATS = (
     rf"gh[pousr]_{_ALNUM}{{20}}|github_pat_\w{{22}}",
-    rf"glpat-[\w-]{{20}}|gl(?:rt|dt|ptt|cbt|soat|oas)-{_UNBROKEN}[\w-]{{20}}|glsa_{_ALNUM}{{32}}",
+    rf"glpat-[\w-]{{20}}|gl(?:rt|dt|ptt|cbt|soat|oas)-{_RANDOM}[\w-]{{20}}|glsa_{_ALNUM}{{32}}",
     rf"xox[abceprs]-(?:\d[\w-]{{8}}|{_ALNUM}{{16}})|xapp-\d-\w{{8}}",
     rf"AKIA[0-9A-Z]{{16}}|{_at_word_start('ASIA')}[0-9A-Z]{{16}}(?!{_ALNUM})",
     r"AIza[\w-]{35}|ya29\.[\w-]{20}|GOCSPX-[\w-]{24}|ATATT3[\w-]{40}|AGE-SECRET-KEY-1\w{20}",
     rf"{_at_word_start('sk-')}(?:[a-z0-9]{{1,12}}-){{0,2}}"
-    rf"(?:{_ALNUM}{{20}}|(?=[a-z0-9_-]{{0,40}}+[A-Z]){_UNBROKEN}[\w-]{{32}})",
+    rf"(?:{_ALNUM}{{20}}|(?=[a-z0-9_-]{{0,40}}+[A-Z]){_RANDOM}[\w-]{{32}})",
     *(rf"{_at_word_start(prefix)}(?:live|test)_{_ALNUM}{{16}}" for prefix in ("sk_", "rk_")),
     rf"whsec_{_ALNUM}{{24}}|sq0(?:atp|csp)-[\w-]{{22}}|shp(?:at|ss)_{_HEX}{{32}}|dop_v1_{_HEX}{{40}}",
     rf"npm_{_ALNUM}{{36}}|pypi-Ag[\w-]{{30}}|rubygems_{_HEX}{{48}}|dckr_pat_[\w-]{{24}}",
     rf"hf_{_ALNUM}{{30}}|gsk_{_ALNUM}{{48}}|xai-{_ALNUM}{{70}}|pplx-{_ALNUM}{{48}}|dapi{_HEX}{{32}}",
-    rf"sntry[su]_{_ALNUM}{{30}}|lin_api_{_ALNUM}{{40}}|ntn_{_ALNUM}{{40}}|PMAK-{_HEX}{{24}}-|tskey-[a-z]+-{_UNBROKEN}",
-    rf"{_at_word_start('SG.')}[\w-]{{20,40}}\.[\w-]{{20}}|hv[sb]\.{_UNBROKEN}[\w-]{{24}}|\.atlasv1\.[\w-]{{40}}",
+    rf"sntry[su]_{_ALNUM}{{30}}|lin_api_{_ALNUM}{{40}}|ntn_{_ALNUM}{{40}}|PMAK-{_HEX}{{24}}-|tskey-[a-z]+-{_RANDOM}",
+    rf"{_at_word_start('SG.')}[\w-]{{20,40}}\.[\w-]{{20}}|hv[sb]\.{_RANDOM}[\w-]{{24}}|\.atlasv1\.[\w-]{{40}}",
     rf"\$2[aby]\$\d\d\$[./A-Za-z0-9]{{53}}|\$argon2(?:id|i|d)\$v=|pilot_{_HEX}{{12}}_[\w-]{{32}}",
     rf"eyJhbGciOi|eyJ0eXAiOi|{_at_word_start('eyJ')}[\w-]{{8,400}}+\.[\w-]{{2,512}}+\.|\.eyJ[\w-]{{8,512}}+\.",
 )

@@ -92,6 +92,7 @@ LEAKS = {
         "BEARER " + "abcd" * 6,
         "Basic " + "dXNlcjpwYXNzd29yZA==",
         "sk-" + "ant-api03-" + "a1B2_" * 2 + "a1B2" * 8,
+        "gl" + "rt-" + "a1B2x_Qz9-Kd0p_LmN7w",
         "ey" + "JhbGciOiJub25lIn0",
         "root:hunter2@tcp(db:3306)/shop",
         "admin:hunter2@10.0.0.5:5432",
