@@ -15,6 +15,21 @@ def test_ref_lists_show_as_missing_and_extra(api, signed_in):
     assert (row.current, row.shadow, row.shared_refs) == (["lost"], ["new"], 2)
 
 
+def test_values_that_differ_never_look_the_same(api, signed_in):
+    had = {"fields": {"a": "7", "b": "x", "c": "\xe9", "d": "x y"}, "steps": [step("load")]}
+    got = {"fields": {"a": "7 ", "b": "x\u200b", "c": "e\u0301", "d": "x  y"}, "steps": [step("load ")]}
+    api.send(both(**had, shadow=got))
+    page = run_page(api, signed_in)
+    rows = page.context["view"].differences[:4]
+    assert [row.current + row.shadow for row in rows] == [
+        ["7", "7␣"],
+        ["x", "x\\u200b"],
+        ["é", "e\\u0301"],
+        ["x y", "x␣␣y"],
+    ]
+    assert page.text.count("<code>load␣</code>") == 2
+
+
 def test_nothing_is_called_equal_that_was_not_compared(api, signed_in):
     alike = {"fields": {"rows": 1}, "steps": [step("a")]}
     api.send(both("hung", {"status": "running"}, **alike) + both("busy", status="running", **alike))

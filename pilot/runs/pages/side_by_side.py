@@ -1,5 +1,7 @@
 """Lays the two sides of a run out as rows. A row is called equal only if it was really compared."""
 
+import re
+import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
@@ -13,6 +15,7 @@ from pilot.runs.models import Run, StoredObservation
 
 _UNJUDGED = ("workflow", "workflow_version", "input_ref", "safe_summary", "claim_id", "runner_id")
 _UNJUDGED_IN_RUN = ("task_id", "trace_id")
+_UNSEEN_SPACES = re.compile(r"^ +| +$| {2,}")
 
 
 @dataclass(frozen=True)
@@ -46,6 +49,10 @@ class StepRow:
     current: StepCell | None
     shadow: StepCell | None
     state: str  # same, differs, excused, or empty when steps were not compared
+
+    @property
+    def label(self) -> str:
+        return _visible(self.step_id)
 
 
 @dataclass
@@ -88,6 +95,16 @@ def _texts(value: Any) -> list[str]:
     return value if isinstance(value, list) else [text] if (text := spelled(value)) else []
 
 
+def _visible(text: str) -> str:
+    """Spells out what a browser would hide, or two values that differ could look the same."""
+    is_composed = unicodedata.is_normalized("NFC", text)
+    shown = "".join(
+        char if char.isprintable() and (is_composed or not unicodedata.combining(char)) else ascii(char)[1:-1]
+        for char in text
+    )
+    return _UNSEEN_SPACES.sub(lambda spaces: "␣" * len(spaces[0]), shown)
+
+
 def _difference_row(place: int, found: Difference) -> Row:
     current, shadow, shared = _texts(found.current), _texts(found.shadow), 0
     if found.field in REF_LISTS:
@@ -95,7 +112,11 @@ def _difference_row(place: int, found: Difference) -> Row:
         shared = len(found.current) - len(current)
     elif found.field == "steps":
         current, shadow = _step_texts(found.current), _step_texts(found.shadow)
-    return Row(found.field, found.key, current, shadow, place, found.excused_by, found.rule_id, shared)
+    else:
+        current, shadow = list(map(_visible, current)), list(map(_visible, shadow))
+    return Row(
+        found.field, found.key and _visible(found.key), current, shadow, place, found.excused_by, found.rule_id, shared
+    )
 
 
 def _step_texts(outcome: dict[str, Any] | None) -> list[str]:
