@@ -7,16 +7,15 @@ from pilot.core.facts import COUNTED_UP_TO, Facts, Percentiles
 from pilot.core.histogram import percentile
 from pilot.core.times import HOUR
 from pilot.core.vocabulary import COMPARED, Side, Verdict
+from pilot.cutover.counts import evidence_counts
 from pilot.cutover.proof import unproven_steps
 from pilot.cutover.window import Window, all_workflows, shadow_workflows, window_of
 from pilot.jobs.models import Job
-from pilot.runs import contributions, tallies
+from pilot.runs import contributions
 from pilot.runs.models import Automation, Divergence, Kind, Run
 from pilot.storage import bulk
 from pilot.versions.models import Version, VersionState
 from pilot.versions.selectors import all_versions
-
-_KINDS = (Kind.VERDICT, Kind.FLAG, Kind.DIVERGENCE, Kind.DURATION, Kind.STEP_OK)
 
 
 @dataclass(frozen=True)
@@ -31,7 +30,7 @@ class Gathered:
 
 def gather(automation: Automation, now_ns: int) -> Gathered:
     settings, window = automation.settings, window_of(automation, now_ns)
-    counts = tallies.since(automation.pk, _KINDS, window.start_ns)
+    counts = evidence_counts(automation.pk, window.start_ns)
     verdicts, flags = (Counter({key: n for (_, key), n in counts[kind].items()}) for kind in (Kind.VERDICT, Kind.FLAG))
     divergence_runs: Counter[int] = Counter()
     for (divergence_id, _), n in counts[Kind.DIVERGENCE].items():

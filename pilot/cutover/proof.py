@@ -46,7 +46,7 @@ class _Lineage:
         }
         older = set(self._labels.values()) - {active.label, ""}
         recorded = versions_of(workflow.project_id, workflow.ref).filter(label__in=older, state__in=TOOK_EFFECT)
-        self._renames = {version.label: renames_between(version, active) for version in recorded}
+        self._renames = {version.label: renames_between(version, active) for version in recorded} if older else {}
         self._taken = {label: set(renames.values()) for label, renames in self._renames.items()}
 
     def credited(self, results: Iterable[Result]) -> set[str]:

@@ -8,22 +8,25 @@ from django.test.utils import CaptureQueriesContext
 from pilot.core.reports import Observation
 from pilot.core.times import DAY, HOUR, parse_time, to_ns
 from pilot.core.vocabulary import Origin
+from pilot.cutover.counts import evidence_counts
 from pilot.cutover.gathering import gather
 from pilot.cutover.selectors import evidence_start_ns, readiness_of
 from pilot.cutover.timeline import timeline
 from pilot.jobs.queue import enqueue
 from pilot.runs.ingest import store_observations
-from pilot.runs.models import Automation, Divergence, Run
+from pilot.runs.models import Automation, Divergence, Kind, Run
 from pilot.runs.rejudging import start_rejudging
 from pilot.runs.removal import remove_runs
 from pilot.versions.models import Workflow
 from tests.cutover.history import WHY, diverge, make_ready, push, readiness, refusal, runs, unmet
 from tests.support.reports import ago, both, observed, step
 
+EARLIER = datetime.now(UTC) - timedelta(hours=3)
+
 
 def minute(number):
     """A time within one clock hour that is over."""
-    return (datetime.now(UTC).replace(minute=number, second=0, microsecond=0) - timedelta(hours=3)).isoformat()
+    return EARLIER.replace(minute=number, second=0, microsecond=0).isoformat()
 
 
 def test_every_verdict_lands_in_its_own_figure(api):
@@ -44,6 +47,22 @@ def test_the_window_ends_at_the_very_time_and_not_at_a_whole_hour(api):
     found = readiness(api)
     assert (found["compared"], found["mismatches"], found["evidence_start"]["cause"]) == (1, 0, "window")
     assert "divergences" not in found["unmet"]
+
+
+def test_the_runs_of_the_first_hour_count_just_as_the_tallies_count_them(api):
+    def counts(start_ns):
+        found = evidence_counts(Automation.objects.get().pk, start_ns)
+        return [found[kind] for kind in (Kind.VERDICT, Kind.DIVERGENCE, Kind.DURATION)] + [
+            found[Kind.FLAG][0, flag] for flag in ("status_only", "current_failed")
+        ]
+
+    for number in range(12):
+        keys = {"duration_ms": 7**number % 5000, "status": "done" if number % 3 else "failed", "observed_at": minute(9)}
+        shadow = {"duration_ms": number or None, **({"fields": {f"key-{number % 2}": 1}} if number > 8 else {})}
+        api.send(both(f"run-{number}", shadow, **keys)[: 1 if number == 5 else 2])
+    start_ns = to_ns(parse_time(minute(5)))
+    assert counts(start_ns) == counts(start_ns - HOUR)
+    assert all(counts(start_ns))
 
 
 def test_a_new_shadow_version_starts_the_evidence_and_what_it_left_out_is_told(api):
@@ -224,7 +243,7 @@ def test_readiness_takes_a_fixed_number_of_queries_and_none_walks_the_runs(api):
     automation = Automation.objects.select_related("project").get()
     with CaptureQueriesContext(connection) as queries:
         readiness_of(automation)
-    assert len(queries) <= 12
+    assert len(queries) <= 14
     if connection.vendor == "sqlite":
         plans = [
             row[-1] for query in queries for row in connection.cursor().execute("EXPLAIN QUERY PLAN " + query["sql"])

@@ -151,6 +151,15 @@ def test_a_failed_message_is_sent_again_unchanged_and_later_news_follows_it(api,
     assert "attempt_count" in receiver.turn()["text"]
 
 
+def test_a_failing_webhook_is_shown_to_reviewers_until_it_works_again(api, receiver, signed_in):
+    diverge(api)
+    receiver.statuses = [404]
+    receiver.turn()
+    assert b"most recently with <code>404</code>" in signed_in().get("/decisions/").content
+    receiver.turn()
+    assert b"webhook" not in signed_in().get("/decisions/").content
+
+
 def test_a_message_that_is_refused_for_a_day_is_dropped(api, receiver):
     diverge(api)
     receiver.statuses = [400, 400]

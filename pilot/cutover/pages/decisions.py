@@ -14,6 +14,7 @@ from pilot.cutover.pages import downloads
 from pilot.cutover.pages.display import evidence_context
 from pilot.cutover.requests import Justification
 from pilot.cutover.selectors import decisions, proposed_decisions
+from pilot.cutover.webhook.delivery import webhook_status
 from pilot.web.inputs import query_string, read_record
 from pilot.web.pages import PageRequest, done, page
 from pilot.web.paging import paginate
@@ -38,6 +39,7 @@ def decision_list(request: PageRequest) -> HttpResponse:
         "is_filtered": bool(query_string(query)),
         "states": Decision.State.values,
         "waiting": proposed_decisions(request.actor).count(),
+        "webhook": webhook_status(),
     }
     return render(request, "cutover/decisions.html", context)
 

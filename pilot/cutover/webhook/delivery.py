@@ -8,7 +8,7 @@ import time
 import httpx
 
 from pilot import __version__
-from pilot.core.times import DAY, SECOND
+from pilot.core.times import DAY, HOUR, SECOND
 from pilot.cutover.models import WebhookOutbox
 from pilot.cutover.webhook.message import compose
 from pilot.cutover.webhook.news import find_news, mark_announced
@@ -24,8 +24,10 @@ _GIVE_UP_AFTER = DAY
 
 
 def webhook_status() -> WebhookOutbox | None:
-    """None if no webhook is set."""
-    return (WebhookOutbox.objects.first() or WebhookOutbox()) if webhook_options().webhook_url else None
+    """None if there is no webhook. Only workers need the setting, so one that they are retrying counts without it."""
+    outbox = WebhookOutbox.objects.first() or WebhookOutbox()
+    is_being_retried = outbox.failures > 0 and time.time_ns() - outbox.due_ns < HOUR
+    return outbox if is_being_retried or webhook_options().webhook_url else None
 
 
 def take_a_turn(options: WebhookOptions) -> None:
