@@ -5,6 +5,10 @@ import errno
 import os
 import socket
 import sys
+import threading
+import time
+from contextlib import closing, suppress
+from http.client import HTTPConnection, HTTPException
 from ipaddress import ip_address
 
 from pilot.core.errors import RefusedError
@@ -67,6 +71,18 @@ def _bracketed(host: str) -> str:
     return f"[{host}]" if ":" in host else host
 
 
+def _announce(host: str, address: str, port: int) -> None:
+    """Once a request is answered, so that the address works when someone opens it."""
+    reachable = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(address, address)
+    while True:
+        with suppress(OSError, HTTPException), closing(HTTPConnection(reachable, port, timeout=60)) as server:
+            server.request("HEAD", "/static/icon.svg")
+            server.getresponse()
+            break
+        time.sleep(0.2)
+    sys.stderr.write(f"pilot is at {_public_site(host, port)} (Ctrl-C stops it)\n")  # one write: children share it
+
+
 def serve(host: str, address: str, port: int) -> int:
     from django.conf import settings
     from django.db import connection
@@ -76,6 +92,6 @@ def serve(host: str, address: str, port: int) -> int:
     if host not in _EVERY_ADDRESS:
         os.environ["PILOT_ALLOWED_HOSTS"] = ",".join([*settings.PILOT.allowed_hosts, _bracketed(host)])
     connection.close()
-    print(f"pilot is at {_public_site(host, port)} (Ctrl-C stops it)", file=sys.stderr, flush=True)
+    threading.Thread(target=_announce, args=(host, address, port), daemon=True).start()
     supervise({"web": ["-m", "pilot.config.webserver", address, str(port)], "worker": ["-m", "pilot", "worker"]})
     return 0

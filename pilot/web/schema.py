@@ -1,9 +1,15 @@
-"""The OpenAPI description of an ApiView."""
+"""The OpenAPI description of an ApiView, and of the whole API."""
 
+from functools import cache
 from typing import Any
 
+from django.http import HttpRequest, HttpResponse
+from django.views.decorators.csrf import csrf_exempt
+from django.views.decorators.http import require_safe
+from drf_spectacular.generators import SchemaGenerator
 from drf_spectacular.openapi import AutoSchema
 from drf_spectacular.plumbing import ResolvedComponent
+from drf_spectacular.renderers import OpenApiJsonRenderer
 
 
 class PilotSchema(AutoSchema):
@@ -24,3 +30,17 @@ class PilotSchema(AutoSchema):
     def _get_request_for_media_type(self, serializer: Any, direction: Any = "request") -> Any:
         schema, _ = super()._get_request_for_media_type(serializer, direction)  # type: ignore[no-untyped-call]
         return schema, True
+
+
+@csrf_exempt
+@require_safe
+def schema_document(request: HttpRequest) -> HttpResponse:
+    """It needs no token, so it is built once, and nothing in the request reaches it."""
+    return HttpResponse(_document(), content_type="application/json")
+
+
+@cache
+def _document() -> bytes:
+    schema = SchemaGenerator().get_schema(public=True)  # type: ignore[no-untyped-call]
+    rendered: bytes = OpenApiJsonRenderer().render(schema, renderer_context={})
+    return rendered

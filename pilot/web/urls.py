@@ -1,12 +1,13 @@
 from csp.decorators import csp_update
 from django.shortcuts import render
 from django.urls import path
-from drf_spectacular.views import SpectacularJSONAPIView
+
+from pilot.web.schema import schema_document
 
 # Swagger UI sets style attributes. Its page shows nothing that a user wrote.
 _api_docs = csp_update({"style-src": ["'unsafe-inline'"]})(lambda request: render(request, "web/api_docs.html"))
 
 api_patterns = [
-    path("schema/", SpectacularJSONAPIView.as_view(), name="schema"),
+    path("schema/", schema_document, name="schema"),
     path("docs/", _api_docs, name="docs"),
 ]

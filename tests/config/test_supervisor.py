@@ -23,7 +23,7 @@ def is_healthy(site):
 def test_whatever_dies_is_replaced_and_sigterm_leaves_nothing_behind(site):
     site.start()
     supervisor = site.process.pid
-    wait_for(lambda: "worker started" in site.log.read_text())
+    wait_for(lambda: "worker started" in site.log.read_text() and f"pilot is at {site.url}" in site.log.read_text())
     [worker], [granian] = children(site, supervisor, "worker"), children(site, supervisor, "webserver")
     web_processes = children(site, granian, "")
     assert web_processes

@@ -46,6 +46,7 @@ class Site(ApiCalls):
     def __init__(self, folder, copy_of=None, *, postgres=bool(POSTGRES_URL)):
         self.folder, self.home, self.log = folder, folder / "home", folder / "server.log"
         self.env = {name: value for name, value in os.environ.items() if name != "DJANGO_SETTINGS_MODULE"}
+        self.env.pop("PYTHONDONTWRITEBYTECODE", None)  # or each of the many processes compiles pilot anew
         self.env |= {"PILOT_HOME": str(self.home), "PILOT_WEB_PROCESSES": "1"}
         self.url = f"http://127.0.0.1:{free_port()}"
         self.process = None

@@ -158,10 +158,12 @@ def hand_over_what_is_never_kept(admin, world):
     admin.ask("GET", f"/login/?next={LEAKS[0]}")
     for address in (f"/{MARKER}", f"/api/v1/{MARKER}/", f"/static/{MARKER}", f"/healthz?require={MARKER}"):
         admin.ask("GET", address)
+    admin.ask("GET", f"/api/v1/schema/?version={MARKER}&lang={MARKER}&format={MARKER}", headers={"Accept": MARKER})
+    admin.ask("GET", f"/api/v1/schema/?version={MARKER}")
+    admin.ask(MARKER.upper(), "/api/v1/schema/")
     admin.ask(MARKER.upper(), "/api/v1/runs/")
     for header in ("Host", "Authorization", "Accept", "Content-Type", "Origin", "Referer", "Cookie", "User-Agent"):
         admin.ask("GET", "/api/v1/runs/", headers={header: MARKER})
-        admin.ask("GET", "/api/v1/schema/", headers={header: MARKER}) if header == "Accept" else None
         admin.ask("POST", "/intakes/", headers={header: MARKER})
 
 
@@ -211,5 +213,5 @@ def test_the_marker_is_in_no_file_log_page_metric_or_webhook(site, webhooks):
     assert site.places_holding(MARKER) == site.places_holding(MARKER.upper()) == []
     assert site.places_holding(site.token("admin")[-20:]) == site.places_holding(PASSWORD) == []
     assert site.places_holding("kept-reason"), "the search finds what is kept"
-    for line in site.log.read_text().splitlines()[1:]:
-        assert json.loads(line)["event"]
+    for line in site.log.read_text().splitlines():
+        assert line.startswith("pilot is at") or json.loads(line)["event"]
