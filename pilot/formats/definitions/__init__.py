@@ -27,6 +27,9 @@ _READERS = {
     DefinitionFormat.GITHUB_ACTIONS: github_actions,
 }
 _XML = re.compile(r"\s*+<(?!<)")
+_DECLARED_ENCODING = re.compile(
+    rb"""\s*+<\?xml[^>]{0,80}?encoding=["'](iso-8859-(?:15|[1-9])|windows-125[0-8])["']""", re.I
+)
 _JSON = re.compile(r'\s*+\{\s*+["}]')
 _TOML = re.compile(r"""(?:\s++|#.*+)*+(?:\[\[?[\w. "'-]++\]|[\w. \t"'-]++=)""")
 
@@ -59,11 +62,13 @@ def decode_source(source: str | bytes) -> str:
     data = source.encode(errors="surrogatepass") if isinstance(source, str) else source
     if len(data) > MAX_BYTES:
         raise unreadable("too_large", f"is larger than {MAX_BYTES // 2**20} MiB")
+    declared = _DECLARED_ENCODING.match(source) if isinstance(source, bytes) else None
     try:
-        return data.decode(json.detect_encoding(data))
+        return data.decode(declared[1].decode() if declared else json.detect_encoding(data))
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
-    raise unreadable("invalid_encoding", "is not UTF-8; save it as UTF-8", line)
+    cause = "is not in the encoding that it declares" if declared else "is not UTF-8; save it as UTF-8"
+    raise unreadable("invalid_encoding", cause, line)
 
 
 def _parse(text: str, filename: str) -> Parsed:

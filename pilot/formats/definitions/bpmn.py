@@ -1,5 +1,6 @@
 """BPMN 2.0: each flow node is a step, over all processes and subprocesses. The diagram counts for nothing."""
 
+import re
 from collections import defaultdict
 from typing import Any
 
@@ -21,6 +22,10 @@ _FLOW_NODES = {
 }
 # The drawing, notes on it, and lists that only repeat the sequence flows.
 _LAYOUT = {"BPMNDiagram", "textAnnotation", "association", "group", "category", "incoming", "outgoing"}
+# Signavio and Bizagi keep label positions, colours and the number of the last save among a node's extensions.
+_EDITOR_SETTINGS = {"signavioMetaData": "metaKey", "signavioDiagramMetaData": "metaKey", "BizagiProperty": "name"}
+_APPEARANCE = re.compile(r"\w*color|revisionid|messageposition|textDirection", re.IGNORECASE)
+_WRAPPERS = {"extensionElements", "BizagiExtensions", "BizagiProperties"}
 _NOT_OWN = {*_FLOW_NODES, "sequenceFlow", "laneSet"}
 _IN_ANY_ORDER = {*_SUBPROCESSES, "definitions", "process", "collaboration", "laneSet", "lane"}
 
@@ -70,7 +75,15 @@ def _own_keys(node: Element) -> dict[str, Any]:
 
 
 def _content(element: Element) -> list[Element]:
-    return [child for child in element.children if not (child.name in _LAYOUT and "omg.org/spec/" in child.namespace)]
+    return [child for child in element.children if not _is_layout(child)]
+
+
+def _is_layout(element: Element) -> bool:
+    if key := _EDITOR_SETTINGS.get(element.name):
+        return bool(_APPEARANCE.fullmatch(element.attributes.get(key, "")))
+    if element.name in _WRAPPERS:
+        return all(map(_is_layout, element.children))
+    return element.name == "signavioLabel" or (element.name in _LAYOUT and "omg.org/spec/" in element.namespace)
 
 
 def _hash(element: Element) -> bytes:

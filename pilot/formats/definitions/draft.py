@@ -17,8 +17,9 @@ from pilot.formats.definitions.tree import MAX_STEPS, Typed, fingerprint, is_nul
 _WORD = re.compile(r"[\w$][\w.$:-]{0,39}")
 _QUOTED = r'("(?:[^"\\\n]|\\.){0,1200}+")'
 _DIRECTIVE = re.compile(
-    rf"(?<![\w-])pilot:[ \t]*+(?:(rewrite)(?=[.,;!)]|\s|$)|renamed\b(?:\s*+{_QUOTED}\s*+->\s*+{_QUOTED})?)"
+    rf"(?<![\w-])pilot:[ \t]*+(?:(rewrite)(?![\w:-])|renamed\b(?:\s*+{_QUOTED}\s*+->\s*+{_QUOTED})?)"
 )
+_SENTENCE = re.compile(r"pilot:[ \t]*+rewrite[ \t]++(?!pilot:)\w")
 
 
 @dataclass(frozen=True)
@@ -87,7 +88,7 @@ class Draft:
     def read_comments(self, comments: Iterable[tuple[int, str]]) -> None:
         """A comment counts only if it begins with a directive; one that talks about the marker sets nothing."""
         for line, comment in comments:
-            if _DIRECTIVE.match(comment.lstrip()):
+            if _DIRECTIVE.match(comment.lstrip()) and not _SENTENCE.match(comment.lstrip()):
                 self.read_directives(comment, line)
 
     def read_directives(self, text: str, line: int | None) -> None:

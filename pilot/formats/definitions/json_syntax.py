@@ -1,20 +1,22 @@
-"""JSON, with the line of each object, repeated keys, and the unquoted ${placeholders} of deployment templates."""
+"""JSON, with the line of each object, repeated keys, and the unquoted placeholders of deployment templates."""
 
 import json
 import re
 from typing import Any
 
 from pilot.core.definitions import Syntax
+from pilot.formats.definitions.placeholders import PLACEHOLDER, explain_logic
 from pilot.formats.definitions.tree import MAX_DEPTH, Parsed, Table, Typed, too_deep, unreadable
 
 _STRING = r'"(?:[^"\\\n]++|\\.)*+"?'
-_STRING_OR_PLACEHOLDER = re.compile(rf"{_STRING}|(\$\{{[^{{}}\n]*+\}})")
+_STRING_OR_PLACEHOLDER = re.compile(f"{_STRING}|({PLACEHOLDER.pattern})")
 _STRINGS = re.compile(_STRING)
 _STRUCTURE = re.compile(r"[][{}\n]")
 
 
-def parse_json_definition(text: str) -> Parsed:
-    if "${" in text:
+def parse_json_definition(source: str) -> Parsed:
+    text = source
+    if "${" in text or "{{" in text:
         text = _STRING_OR_PLACEHOLDER.sub(lambda found: json.dumps(found[1]) if found[1] else found[0], text)
     lines = iter(_object_lines(text))
 
@@ -25,6 +27,7 @@ def parse_json_definition(text: str) -> Parsed:
         document = json.loads(text, object_pairs_hook=table, parse_int=Typed, parse_float=Typed, parse_constant=Typed)
     except json.JSONDecodeError as error:
         cause = f"is not valid JSON: {error.msg.removesuffix(' at')} at column {error.colno}"
+        cause += explain_logic(source.split("\n")[max(error.lineno - 2, 0) : error.lineno])
         refusal = unreadable("invalid_json", cause, error.lineno)
     else:
         return Parsed(Syntax.JSON, [document])

@@ -7,6 +7,7 @@ from typing import Any
 import yaml
 
 from pilot.core.definitions import Syntax
+from pilot.formats.definitions.placeholders import explain_logic, mask, unmask
 from pilot.formats.definitions.tree import (
     MAX_ALIAS_BYTES,
     MAX_DEPTH,
@@ -73,7 +74,7 @@ class _Builder:
             self.anchors.clear()
 
     def _scalar(self, event: Any) -> str:
-        text: str = event.value
+        text = unmask(event.value)
         if "pilot:" in text:  # a line of a script is no comment, though it may look like one
             self.lines_of_text.update(
                 range(event.start_mark.line + 2, event.end_mark.line + 1 + bool(event.end_mark.column))
@@ -108,19 +109,20 @@ class _Builder:
 
 
 def parse_yaml(text: str) -> Parsed:
-    builder = _Builder()
+    builder, masked = _Builder(), mask(text)
     try:
-        for event in yaml.parse(text, yaml.CBaseLoader):
+        for event in yaml.parse(masked, yaml.CBaseLoader):
             builder.take(event)
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else None
-        within = f" ({error.context} from line {error.context_mark.line + 1})" if error.context_mark else ""
-        cause = f"is not valid YAML: {error.problem}{within}{_unseen_cause(text, line or 1)}"
+        start = error.context_mark.line + 1 if error.context_mark else None
+        within = f" ({error.context} from line {start})" if start else ""
+        cause = f"is not valid YAML: {error.problem}{within}{_likely_cause(text, line or 1, start or 1)}"
         refusal = unreadable("invalid_yaml", cause, line)
         if "nesting depth" in str(error.problem):  # the scanner reads ahead, and may reach its own limit first
             refusal = too_deep(line)
     except yaml.reader.ReaderError as error:
-        line = text.encode().count(b"\n", 0, error.position) + 1
+        line = masked.encode().count(b"\n", 0, error.position) + 1
         refusal = unreadable("invalid_yaml", "is not valid YAML: it holds a control character", line)
     else:
         comments = [
@@ -132,9 +134,12 @@ def parse_yaml(text: str) -> Parsed:
     raise refusal
 
 
-def _unseen_cause(text: str, line: int) -> str:
-    """The author cannot see these in an editor, and the parser's words do not name them."""
-    nearby = _LINE_BREAK.split(text)[max(line - 2, 0) : line]
+def _likely_cause(text: str, line: int, start: int) -> str:
+    """The parser's words name none of these, and an editor hides the white space."""
+    rows = _LINE_BREAK.split(text)
+    nearby = rows[max(line - 2, 0) : line]
+    if logic := explain_logic([*rows[start - 1 : start], *nearby]):
+        return logic
     if any(row.lstrip(" ").startswith("\t") for row in nearby):
         return "; indent with spaces, not tabs"
     return "; a no-break space stands here or on the line before" if "\xa0" in "".join(nearby) else ""
@@ -153,7 +158,7 @@ def _table(items: list[Any], line: int) -> Table:
         elif isinstance(key, str):
             pairs.append((str(key), value))
         else:
-            # An unquoted {{ placeholder }} is a mapping used as a key. The line break keeps it from being an id.
+            # A list or mapping used as a key. The line break keeps it from being an id.
             pairs.append((f"\n{fingerprint(key).hex()}", value))
     table = Table(pairs, line)
     for source in merged:

@@ -135,6 +135,64 @@ def test_only_a_steps_own_keys_change_it_though_wiring_changes_the_file(name, ol
     assert read_definition(edited).digest != read_definition(text(name)).digest
 
 
+@pytest.mark.parametrize(
+    "value",
+    [
+        "{{ .Values.image }}",
+        '{{ .Values.image }}:{{ .Values.tag | default "1.0" }}',
+        "{{ .Release.Name }}-scan",
+        "{{`{{inputs.parameters.day}}`}}",
+        '{{ printf "%s: #%d" .Values.a .Values.b }}',
+        "${{ secrets.name }}",
+        "${TableName}",
+    ],
+)
+@pytest.mark.parametrize("layout", ["steps:\n- id: a\n  v: VALUE\n", "steps: [{v: VALUE, id: a}]"])
+def test_an_unquoted_placeholder_is_the_text_that_was_typed(layout, value):
+    quoted = json.dumps({"steps": [{"id": "a", "v": value}]})
+    assert read_definition(layout.replace("VALUE", value)).digest == read_definition(quoted).digest
+    assert read_definition(layout.replace("VALUE", json.dumps(value))).digest == read_definition(quoted).digest
+
+
+@pytest.mark.parametrize("value", ["{{ retries }}", "${retries}", '${jsonencode({region = "west"})}'])
+def test_json_may_hold_an_unquoted_placeholder(value):
+    source = '{"States": {"a": {"Retry": VALUE}}}'
+    assert changes(source.replace("VALUE", value), source.replace("VALUE", json.dumps(value))) == {}
+
+
+def test_braces_in_a_string_open_no_placeholder():
+    source = """steps: [{id: a, x: {y: "{{ z"}}, {id: b, x: {y: '${'}}]"""
+    assert read_definition(source).definition.step_ids == ["a", "b"]
+
+
+@pytest.mark.parametrize(
+    ("extension", "expected"),
+    [
+        ('<v:signavioLabel x="12.0" y="-4.5"/><v:signavioMetaData metaKey="bgcolor" metaValue="#fff"/>', {}),
+        ('<v:signavioDiagramMetaData metaKey="revisionid" metaValue="7"/>', {}),
+        ('<v:BizagiProperties><v:BizagiProperty name="borderColor" value="Red"/></v:BizagiProperties>', {}),
+        ('<v:signavioMetaData metaKey="adapterclassname" metaValue="Mailer"/>', {"a": ["extensionElements"]}),
+    ],
+)
+def test_an_editors_label_positions_and_colours_are_layout(extension, expected):
+    source = '<definitions xmlns="http://www.omg.org/spec/BPMN/20100524/MODEL"><process><task id="a"></task></process>'
+    source += "</definitions>"
+    edited = source.replace(
+        "</task>", f'<extensionElements xmlns:v="urn:editor">{extension}</extensionElements></task>'
+    )
+    assert changes(source, edited) == expected
+    assert (read_definition(edited).digest == read_definition(source).digest) == (not expected)
+
+
+def test_xml_is_read_in_the_encoding_that_it_declares():
+    source = (
+        '<?xml version="1.0" encoding="ISO-8859-1"?><definitions xmlns="http://www.omg.org/spec/BPMN/20100524/MODEL">'
+    )
+    source += '<process><task id="prüfen"/></process></definitions>'
+    for given in (source.encode("latin-1"), source):
+        assert read_definition(given).definition.step_ids == ["prüfen"]
+
+
 def test_yaml_json_and_toml_of_one_definition_are_the_same():
     sources = [
         "version: 2\nsteps:\n- {id: 10, retries: 2, safe: True, tags: [x]}  # note\n",
@@ -187,10 +245,19 @@ def test_the_advice_can_be_pasted_as_it_is(kind):
 
 
 @pytest.mark.parametrize(
-    "comment", ["# never add pilot: rewrite", "# autopilot: rewrite", "# pilot: rewrites", "# pilot: rewrite: false"]
+    "comment",
+    [
+        *("# never add pilot: rewrite", "# pilot: rewrite would hide an accident", "# autopilot: rewrite"),
+        *("# pilot: rewrites", "# pilot: rewrite: false"),
+    ],
 )
 def test_a_comment_that_only_resembles_the_marker_is_none(comment):
     assert not read_definition(f"{comment}\njobs: {{a: {{}}}}").definition.rewrite
+
+
+@pytest.mark.parametrize("comment", ["[pilot: rewrite] Orders", "pilot: rewrite of orders", "Orders 'pilot: rewrite'"])
+def test_the_marker_may_stand_anywhere_in_a_state_machines_comment(comment):
+    assert read_definition(json.dumps({"Comment": comment, "States": {}})).definition.rewrite
 
 
 def test_a_marker_right_after_a_script_that_mentions_pilot_counts():

@@ -25,7 +25,7 @@ TOWER = "a0: &a0 [x]\n" + "".join(f"a{n}: &a{n} [*a{n - 1}]\n" for n in range(1,
         (f"steps:\n- id: {'x' * 201}", "invalid_step_id", 2),
         ('steps:\n- id: "a\\nb"', "invalid_step_id", 2),
         ('{"steps": [{"id": "\\ud800"}]}', "invalid_step_id", 1),
-        ("jobs:\n  {{ name }}: {}", "invalid_step_id", 2),
+        ("jobs:\n  [a, b]: {}", "invalid_step_id", 2),
     ],
 )
 def test_a_fault_in_an_id_is_an_error_with_its_line(source, rule, line):
@@ -58,6 +58,7 @@ UNREADABLE = {
     "unclosed xml": (BPMN.format("<canary>"), "invalid_xml", 4),
     "a doctype": ('<!DOCTYPE d [<!ENTITY e "canary">]><d>&e;</d>', "invalid_xml", 1),
     "latin-1": ("steps: []\nx: é canary".encode("latin-1"), "invalid_encoding", 2),
+    "not as declared": (b'<?xml version="1.0" encoding="windows-1252"?>\n<canary>\x81', "invalid_encoding", 2),
     "only a comment": ("# canary\n", "empty", None),
     "another kind of file": ("canary: 1", "unknown_format", None),
     "a list": ("- canary", "unknown_format", None),
@@ -113,3 +114,18 @@ def test_a_flood_of_faults_is_cut_short():
 def test_white_space_that_breaks_yaml_is_named(source, cause):
     with pytest.raises(UnreadableError, match=cause):
         read_definition(source)
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "{{- if .Values.canary }}\n" + ARGO.format("name: a") + "{{- end }}\n",
+        ARGO.format("name: a") + "    {{- range $canary := .Values.x }}\n    - - name: b\n    {{- end }}\n",
+        "jobs:\n  a: {}\n{% if canary %}\n  b: {}\n{% endif %}\n",
+        '{"States": {\n%{ if canary }\n"a": {}\n%{ endif }\n}}',
+    ],
+)
+def test_a_template_whose_logic_decides_the_steps_must_be_rendered_first(source):
+    with pytest.raises(UnreadableError, match="render it first") as caught:
+        read_definition(source)
+    assert "canary" not in str(caught.value)
