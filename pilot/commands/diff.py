@@ -51,7 +51,7 @@ def _pair(parent_file: str, child_file: str, file_format: str | None) -> Outcome
     except RefusedError as refusal:
         return _unreadable(child_file, reading, refusal)
     outcome = _judge(child_file, parent, child)
-    in_parent = [(parent_file, error) for error in parent.check(None).errors] if parent.errors else []
+    in_parent = [(parent_file, error) for error in _id_faults(parent)]
     return replace(outcome, errors=[*in_parent, *outcome.errors])
 
 
@@ -65,8 +65,16 @@ def _against(revision: str, file: str, file_format: str | None) -> Outcome:
         parent = read_definition(earlier, file_format, file)
     except RefusedError as refusal:
         return _unreadable(file, reading, refusal)
-    # Faults in the committed parent's ids reject nothing, or the commit that mends them could never pass.
-    return _judge(file, parent, child)
+    # Faults in the committed parent's ids only warn, or the commit that mends them could never pass.
+    outcome = _judge(file, parent, child)
+    faults = [Finding(error.rule, f"in the parent, {error}") for error in _id_faults(parent)]
+    assert outcome.report is not None
+    report = outcome.report.model_copy(update={"warnings": (*outcome.report.warnings, *map(str, faults))})
+    return replace(outcome, report=report, warnings=[*outcome.warnings, *faults])
+
+
+def _id_faults(parent: DefinitionFile) -> tuple[Finding, ...]:
+    return parent.check(None).errors if parent.errors else ()
 
 
 def _judge(file: str, parent: DefinitionFile | None, child: DefinitionFile) -> Outcome:

@@ -118,7 +118,10 @@ def test_a_moved_file_keeps_its_parent(diff, git):
 def test_the_commit_that_mends_a_duplicate_passes(diff, git):
     write("w.yaml", "a", "a")
     commit(git)
-    assert diff("--against", "HEAD", write("w.yaml", "a", "b"))[0] == 0
+    code, out, _ = diff("--against", "HEAD", write("w.yaml", "a", "b"))
+    assert code == 0
+    assert "warning: in the parent, " in out
+    assert '"a" is the id of two steps' in out
 
 
 @pytest.mark.parametrize("revision", ["no-such-branch", "", "--all", "f" * 40])
