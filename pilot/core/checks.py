@@ -124,7 +124,8 @@ def duration(facts: Facts, policy: Policy) -> Check | None:
         return None
     name, needs = CheckName.DURATION, f"at most {limit:.12g}×"
     if facts.current_durations is None or facts.shadow_durations is None:
-        return Check(name, INSUFFICIENT, "no durations", needs, "No compared run has a duration on both sides.")
+        state = FAIL if facts.compared else INSUFFICIENT  # more runs of the same kind would not help
+        return Check(name, state, "no durations", needs, "No compared run has duration_ms on both sides.")
     current, shadow = facts.current_durations.p95_ms, facts.shadow_durations.p95_ms
     figure = multiple(shadow / current, limit) if current else "slower" if shadow else "1×"
     detail = (

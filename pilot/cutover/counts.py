@@ -18,7 +18,7 @@ _IN_THE_EDGE = "FROM runs_run WHERE automation_id = %s AND time_ns >= %s AND tim
 def evidence_counts(automation_id: int, start_ns: int) -> tallies.Counts:
     """Exact for verdicts, divergences, durations and the flags of compared runs. STEP_OK lacks the edge hour."""
     edge = (automation_id, start_ns, tallies.first_whole_hour(start_ns))
-    counts = tallies.since(automation_id, _KINDS, edge[-1])
+    counts = tallies.from_hour(automation_id, _KINDS, edge[-1])
 
     # Runs that are alike are counted by the database, and looked at once.
     traits = ", ".join(_TRAITS)

@@ -6,9 +6,7 @@ from datetime import date, timedelta
 
 from pilot.core.times import DAY, HOUR
 from pilot.core.vocabulary import Verdict
-from pilot.runs.contributions import run_items
 from pilot.runs.models import Kind, Span
-from pilot.runs.state import COLUMNS, RunState
 from pilot.storage import bulk
 
 Counts = dict[Kind, Counter[tuple[int, str]]]  # by kind, then by ref and key
@@ -62,13 +60,9 @@ def first_whole_hour(start_ns: int) -> int:
     return -(-start_ns // HOUR) * HOUR
 
 
-def since(automation_id: int, kinds: Collection[Kind], start_ns: int) -> Counts:
-    """Exact counts of the runs from `start_ns` on: whole days, whole hours before them, and the runs of the edge hour.
-
-    STEP_OK alone leaves out the edge hour, because it does not follow from a run's row.
-    """
+def from_hour(automation_id: int, kinds: Collection[Kind], hour_ns: int) -> Counts:
+    """The counts from a whole hour on: whole days, and the hours before the first of them."""
     counts: Counts = {kind: Counter() for kind in kinds}
-    hour_ns = first_whole_hour(start_ns)
     first_day = -(-hour_ns // DAY)
     rows = "SELECT kind, ref, key, n FROM runs_tally WHERE automation_id = %s AND kind IN ({}) AND span = %s"
     chosen = (automation_id, [kind.value for kind in kinds])
@@ -80,9 +74,4 @@ def since(automation_id: int, kinds: Collection[Kind], start_ns: int) -> Counts:
         *(*chosen, Span.DAY.value, first_day),
     ):
         counts[Kind(kind)][ref, key] = int(n)
-    edge = f"SELECT {', '.join(COLUMNS)} FROM runs_run WHERE automation_id = %s AND time_ns >= %s AND time_ns < %s"
-    for row in bulk.select(edge, automation_id, start_ns, hour_ns):
-        for kind, ref, key in run_items(RunState(*row)):
-            if kind in counts:
-                counts[kind][ref, key] += 1
     return counts

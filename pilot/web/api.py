@@ -25,6 +25,7 @@ from pilot.web.inputs import read_record
 from pilot.web.paging import PageQuery, paginate
 
 R = TypeVar("R", bound=Record)
+Described = TypeVar("Described", bound=BaseModel)
 Method = TypeVar("Method", bound=Callable[..., HttpResponseBase])
 
 
@@ -44,7 +45,7 @@ class _AsStored:
 
 # `Stored[Model]` in an answer: JSON that is described as Model and sent as it is. A later, stricter screen must not
 # make what is already stored unreadable.
-Stored = Annotated[R, _AsStored()]
+Stored = Annotated[Described, _AsStored()]
 
 
 class Answer(BaseModel):

@@ -125,7 +125,7 @@ def test_the_shadow_may_be_slower_by_the_policys_factor(current, shadow, state):
 
 
 def test_absent_durations_do_not_pass_a_limit_on_slowdown():
-    assert unmet(judged({"max_slowdown": 1.5})) == {"duration": "insufficient"}
+    assert unmet(judged({"max_slowdown": 1.5})) == {"duration": "fail"}
 
 
 def test_half_judged_history_neither_passes_nor_fails():

@@ -11,7 +11,8 @@ from pilot.access.actor import LOCAL
 from pilot.core import Observation
 from pilot.core.times import HOUR
 from pilot.core.vocabulary import Origin
-from pilot.runs import counting, tallies
+from pilot.cutover.counts import evidence_counts
+from pilot.runs import counting
 from pilot.runs.configuring import configure_automation
 from pilot.runs.ingest import ingest, store_observations
 from pilot.runs.models import Automation, Kind, Rule, Run
@@ -125,4 +126,4 @@ def test_a_window_is_counted_exactly_wherever_it_starts():
     for edge in random.sample(run_times, 8):
         for start in (edge, edge + 1, edge // HOUR * HOUR, edge // (24 * HOUR) * 24 * HOUR):
             wanted = Counter((0, "missing_shadow") for time_ns in run_times if time_ns >= start)
-            assert tallies.since(automation.pk, [Kind.VERDICT], start)[Kind.VERDICT] == wanted
+            assert evidence_counts(automation.pk, start)[Kind.VERDICT] == wanted

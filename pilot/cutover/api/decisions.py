@@ -56,8 +56,8 @@ class DecisionRow(Answer):
 class DecisionDetail(DecisionRow):
     """`evidence` is null until approval. `loosenings` are as of now while it is proposed, then as they were frozen."""
 
-    loosenings: list[Stored[Loosening]]  # type: ignore[type-var]
-    evidence: Stored[Evidence] | None  # type: ignore[type-var]
+    loosenings: list[Stored[Loosening]]
+    evidence: Stored[Evidence] | None
 
 
 def _values(decision: Decision) -> dict[str, Any]:
