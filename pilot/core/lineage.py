@@ -25,14 +25,22 @@ def follow_steps(generations: Iterable[Generation]) -> list[Thread]:
     """Takes versions oldest first. An id that comes back resumes its thread, unless a rename took that away."""
     threads: list[Thread] = []
     holder: dict[str, Thread] = {}
+    age: dict[str, int] = {}
     for generation in generations:
-        holder.update({new: holder.pop(old) for old, new in generation.renamed.items() if old in holder})
+        age[generation.label] = len(age)
+        moved = {new: holder.pop(old) for old, new in generation.renamed.items() if old in holder}
+        for new, thread in moved.items():
+            # The new id may have a past of its own, as in a declined draft. It is the same step unless the two met.
+            if (earlier := holder.get(new)) and earlier.ids.keys().isdisjoint(thread.ids):
+                thread.ids = dict(sorted((earlier.ids | thread.ids).items(), key=lambda entry: age[entry[0]]))
+                earlier.ids = {}
+        holder.update(moved)
         for step_id in generation.step_ids:
             if step_id not in holder:
                 holder[step_id] = Thread(step_id)
                 threads.append(holder[step_id])
             holder[step_id].step_id = holder[step_id].ids[generation.label] = step_id
-    return threads
+    return [thread for thread in threads if thread.ids]
 
 
 def compose_renames(first_ids: Iterable[str], hops: Iterable[Mapping[str, str]]) -> dict[str, str]:

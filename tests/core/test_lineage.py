@@ -16,6 +16,15 @@ def test_an_id_that_comes_back_resumes_its_history():
     assert threads(("ka", {}), ("k", {}), ("ka", {}))["a"] == {"1": "a", "3": "a"}
 
 
+def test_a_rename_back_to_an_earlier_id_resumes_its_history_too():
+    assert threads(("a", {}), ("b", {}), ("a", {"b": "a"})) == {"a": {"1": "a", "2": "b", "3": "a"}}
+
+
+def test_two_steps_of_one_version_never_share_a_history():
+    found = follow_steps([Generation("1", "ab", {}), Generation("2", "a", {}), Generation("3", "b", {"a": "b"})])
+    assert [thread.ids for thread in found] == [{"1": "a", "2": "a", "3": "b"}, {"1": "b"}]
+
+
 def test_an_id_that_was_renamed_away_starts_anew():
     assert threads(("a", {}), ("b", {"a": "b"}), ("ab", {})) == {"b": {"1": "a", "2": "b", "3": "b"}, "a": {"3": "a"}}
 

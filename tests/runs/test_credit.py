@@ -41,6 +41,16 @@ def test_a_steps_last_results_are_counted_under_its_newest_id(api):
     ]
 
 
+def test_a_rewrite_that_is_declined_and_sent_again_with_its_rename_has_one_row(api):
+    recorded(api, chain("old"))
+    decide(api, recorded(api, chain("new", rewrite=True)), "decline", role="approver")
+    decide(api, recorded(api, chain("old>new", rewrite=True)), role="approver")
+    for label, step_id in (("1", "old"), ("2", "new"), ("3", "new")):
+        ran(api, label, step_id)
+    rows = [(row["step_id"], row["versions"], row["runs"]) for row in answer(api)["results"]]
+    assert rows == [("new", ["1", "2", "3"], 3)]
+
+
 def test_sides_projects_and_workflows_are_apart_and_automations_are_pooled(api):
     recorded(api, chain("a"))
     ran(api, "1", "a")
