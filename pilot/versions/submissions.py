@@ -55,7 +55,8 @@ def read_submission(actor: Actor, submission: VersionSubmission) -> Submitted:
         raise RefusedError(refusal.rule, refusal.message, "source") from None
     name = file.workflow
     if not name and file.definition.format is not DefinitionFormat.NATIVE:
-        name = PureWindowsPath(submission.filename).stem.removesuffix(".asl")  # takes either kind of slash
+        stem = PureWindowsPath(submission.filename).stem  # takes either kind of slash
+        name = stem.removesuffix(".asl").removesuffix(".bpmn20")
     workflow = submission.workflow or _ref_from_file(name, "workflow")
     if not workflow:
         raise RefusedError("required", "is required, as the file does not name one", "workflow")

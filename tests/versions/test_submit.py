@@ -105,6 +105,11 @@ def test_each_format_is_recorded_under_its_own_name(api, name, workflow, file_fo
     assert (version["workflow"], version["format"]) == (workflow, file_format)
 
 
+def test_a_file_of_several_processes_is_named_without_flowables_double_extension(api):
+    source = '<definitions xmlns="http://www.omg.org/spec/BPMN/20100524/MODEL"><process/><process/></definitions>'
+    assert recorded(api, source, filename="orders.bpmn20.xml")["workflow"] == "orders"
+
+
 def test_a_version_that_got_in_first_becomes_the_parent(api, monkeypatch):
     recorded(api, chain("a", "b"))
     make_plan = services.make_plan

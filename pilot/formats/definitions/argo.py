@@ -5,7 +5,8 @@ from typing import Any
 
 from pilot.core.safety import MAX_REF_LENGTH
 from pilot.formats.definitions.draft import Draft
-from pilot.formats.definitions.tree import Parsed, Table, Typed, as_table, is_null
+from pilot.formats.definitions.placeholders import PLACEHOLDER
+from pilot.formats.definitions.tree import Parsed, Table, Typed, as_list, as_table, is_null
 
 SHAPE = "a `kind` of Workflow, WorkflowTemplate, ClusterWorkflowTemplate or CronWorkflow"
 
@@ -25,7 +26,9 @@ def read(parsed: Parsed, draft: Draft) -> None:
     draft.content = resources
     metadata = as_table(resources[0].get("metadata"))
     prefix = metadata.get("generateName")
-    draft.workflow = metadata.get("name") or (prefix.removesuffix("-") if isinstance(prefix, str) else None)
+    name = metadata.get("name") or (prefix.removesuffix("-") if isinstance(prefix, str) else None)
+    if isinstance(name, str) and not PLACEHOLDER.search(name):  # every chart would have the same one
+        draft.workflow = name
     for resource in resources:
         spec = resource.table("spec")
         for template in map(as_table, (spec.table("workflowSpec") or spec).sequence("templates")):
@@ -38,8 +41,8 @@ def _read_dag(template: Table, draft: Draft) -> None:
     names = {task["name"] for task in tasks if isinstance(task.get("name"), str)}
     for task in tasks:
         step_id = _add(template, task, draft)
-        needed = list(task.one_or_many("dependencies"))
-        if isinstance(expression := task.one("depends"), str) and not is_null(expression):
+        needed = list(as_list(task.get("dependencies")))
+        if isinstance(expression := task.get("depends"), str) and not is_null(expression):
             operands = [operand.rstrip() for operand in _OPERAND.findall(expression)]
             needed += [operand if operand in names else _RESULT.sub("", operand) for operand in operands]
         for name in needed:

@@ -3,7 +3,7 @@
 from typing import Any
 
 from pilot.formats.definitions.draft import Draft
-from pilot.formats.definitions.tree import Parsed, Table, as_table
+from pilot.formats.definitions.tree import Parsed, Table, as_list, as_table
 
 SHAPE = "a top-level `States`"
 
@@ -32,12 +32,12 @@ def _read_states(machine: Table, draft: Draft) -> None:
         step_id = draft.add_step(name, _own_keys(state), state.line)
         sources = [step_id] if step_id else []
         for key in _NESTING:
-            for nested in map(as_table, state.one_or_many(key)):
+            for nested in map(as_table, as_list(state.one(key))):
                 _connect(sources, nested, "StartAt", "start", draft)
                 _read_states(nested, draft)
         _connect(sources, state, "Next", "", draft)
         for key, when in _BRANCHING.items():
-            for rule in state.one_or_many(key):
+            for rule in as_list(state.get(key)):
                 _connect(sources, as_table(rule), "Next", when, draft)
         _connect(sources, state, "Default", "default", draft)
 
@@ -52,9 +52,9 @@ def _own_keys(state: Table) -> dict[str, Any]:
     body = state.without("Next", "End", "Default", *_NESTING)
     for key in _BRANCHING:
         if key in body:
-            body[key] = [as_table(rule).without("Next") for rule in state.one_or_many(key)]
+            body[key] = [as_table(rule).without("Next") for rule in as_list(state[key])]
     for key in _NESTING:
-        settings = [as_table(nested).without("StartAt", "States") for nested in state.one_or_many(key)]
+        settings = [as_table(nested).without("StartAt", "States") for nested in as_list(state.get(key))]
         if any(settings):
             body[key] = [setting for setting in settings if setting]
     return body

@@ -47,6 +47,7 @@ def read(parsed: Parsed, draft: Draft) -> None:
 
 
 def _read_flow(container: Element, container_id: str | None, draft: Draft) -> None:
+    ids = {element.attributes.get("id") for element in container.children}
     for element in container.children:
         attributes, line = element.attributes, element.line
         if element.namespace != container.namespace:
@@ -57,7 +58,8 @@ def _read_flow(container: Element, container_id: str | None, draft: Draft) -> No
             step_id = draft.add_step(attributes.get("id"), _own_keys(element), line, attributes.get("name"))
             if step_id and element.name == "boundaryEvent":
                 # The reference is a qualified name, which some editors write with a prefix.
-                draft.connect([attributes.get("attachedToRef", "").rpartition(":")[2]], [step_id], line, "boundary")
+                host = attributes.get("attachedToRef", "")
+                draft.connect([host if host in ids else host.partition(":")[2] or host], [step_id], line, "boundary")
             if step_id and container_id and element.name == "startEvent":
                 draft.connect([container_id], [step_id], line, "start")
             if element.name in _SUBPROCESSES:

@@ -3,7 +3,7 @@
 from typing import Any
 
 from pilot.formats.definitions.draft import Draft
-from pilot.formats.definitions.tree import Parsed, Table, as_table
+from pilot.formats.definitions.tree import Parsed, Table, as_list, as_table
 
 SHAPE = "a top-level `jobs`"
 
@@ -19,5 +19,5 @@ def read(parsed: Parsed, draft: Draft) -> None:
     for name, value in workflow.table("jobs").entries():
         job = as_table(value)
         if step_id := draft.add_step(name, job.without("needs"), job.line, job.get("name")):
-            for needed in job.one_or_many("needs"):
+            for needed in as_list(job.get("needs")):
                 draft.connect([needed], [step_id], job.line)

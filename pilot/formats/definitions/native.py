@@ -3,7 +3,7 @@
 from typing import Any
 
 from pilot.formats.definitions.draft import Draft
-from pilot.formats.definitions.tree import Parsed, Table, as_boolean, as_table, is_null, line_of, unreadable
+from pilot.formats.definitions.tree import Parsed, Table, as_boolean, as_list, as_table, is_null, line_of, unreadable
 
 SHAPE = "a top-level `steps`"
 
@@ -28,9 +28,10 @@ def read(parsed: Parsed, draft: Draft) -> None:
             continue
         for source in _references(step, "depends_on", draft):
             draft.connect([source], [step_id], step.line)
-        for old in step.one_or_many("renamed_from"):
+        for old in as_list(step.one("renamed_from")):
             draft.declare_rename(old, step_id, step.line)
-    for transition in document.sequence("transitions"):
+    transitions = document.sequence("transitions")
+    for transition in transitions:
         if not isinstance(transition, Table) or not {"from", "to"} <= transition.keys():
             raise unreadable("invalid_transition", "each transition needs `from` and `to`", line_of(transition))
         sources, targets = (_references(transition, end, draft) or [None] for end in ("from", "to"))
@@ -38,10 +39,11 @@ def read(parsed: Parsed, draft: Draft) -> None:
 
     # Ids and the label count as text, so that quoting one changes nothing.
     draft.content = [
-        document.without("steps", "version", "rewrite"),
+        document.without("steps", "transitions", "version", "rewrite"),
         str(draft.label) if isinstance(draft.label, str) else draft.label,
         str(draft.rewrite),
-        [(step_id, step.without("id")) for step, step_id in zip(steps, step_ids, strict=True)],
+        [_with_ids_as_text(step, draft, "id", "depends_on", "renamed_from") for step in steps],
+        [_with_ids_as_text(transition, draft, "from", "to") for transition in transitions],
     ]
 
 
@@ -58,5 +60,11 @@ def _marker(document: Table) -> bool:
 
 def _references(table: Table, key: str, draft: Draft) -> list[Any]:
     """An unquoted `null` names the step of that id if there is one, and otherwise nothing."""
-    value = table.one(key)
-    return [value] if isinstance(value, str) and value in draft else table.one_or_many(key)
+    value = table.get(key)
+    return [value] if isinstance(value, str) and value in draft else as_list(value)
+
+
+def _with_ids_as_text(table: Table, draft: Draft, *keys: str) -> dict[str, Any]:
+    given = {key: _references(table, key, draft) for key in keys}
+    as_text = {key: [str(each) if isinstance(each, str) else each for each in ids] for key, ids in given.items()}
+    return {**table, **as_text}

@@ -72,7 +72,7 @@ class Table(dict[str, Any]):
         yield from self.items()
 
     def one(self, key: str) -> Any:
-        """The value of a key that ids or wiring hang on, where taking the last of several would lose some."""
+        """The value of a key that ids hang on, where taking the last of several would lose some."""
         if any(key == repeated for repeated, _ in self.displaced):
             raise unreadable("repeated_key", f"`{key}` is given twice in one mapping", self.line)
         return self.get(key)
@@ -92,10 +92,6 @@ class Table(dict[str, Any]):
         if is_null(value):
             return []
         raise unreadable("not_a_list", f"`{key}` must be a list", line_of(value) or self.line)
-
-    def one_or_many(self, key: str) -> list[Any]:
-        value = self.one(key)
-        return value if isinstance(value, list) else [] if is_null(value) else [value]
 
     def without(self, *keys: str) -> dict[str, Any]:
         return {key: value for key, value in self.items() if key not in keys}
@@ -118,6 +114,11 @@ def as_boolean(value: Any) -> bool | None:
 
 def as_table(value: Any) -> Table:
     return value if isinstance(value, Table) else Table()
+
+
+def as_list(value: Any) -> list[Any]:
+    """For a key that takes one value or several."""
+    return value if isinstance(value, list) else [] if is_null(value) else [value]
 
 
 def line_of(value: Any) -> int | None:

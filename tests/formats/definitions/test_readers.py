@@ -160,6 +160,36 @@ def test_json_may_hold_an_unquoted_placeholder(value):
     assert changes(source.replace("VALUE", value), source.replace("VALUE", json.dumps(value))) == {}
 
 
+def test_a_placeholder_names_no_workflow():
+    assert read_definition("kind: Workflow\nmetadata:\n  name: {{.Release.Name}}-scan\n").workflow is None
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "jobs: {a: {}, b: {needs: ghost, needs: a}}",
+        "steps: [{id: a}, {id: b, depends_on: ghost, depends_on: a}]",
+        "States: {a: {Catch: [{Next: ghost}], Catch: [{Next: b}]}, b: {}}",
+        "kind: Workflow\nspec: {templates: [{name: m, dag: {tasks: [{name: a}, {name: b, depends: x, depends: a}]}}]}",
+    ],
+)
+def test_repeated_wiring_is_read_by_its_last_value(source):
+    file = read_definition(source)
+    assert ([edge[:2] for edge in edges(file)], file.warnings) == ([tuple(file.definition.step_ids)], ())
+
+
+def test_quoting_an_id_changes_nothing_wherever_it_stands():
+    source = "steps: [{id: Q1Q}, {id: b, depends_on: Q1Q, renamed_from: Q2Q}]\ntransitions: [{from: b, to: [Q1Q]}]"
+    plain, quoted = (read_definition(source.replace("Q", quote)) for quote in ("", "'"))
+    assert plain.digest == quoted.digest != read_definition(source.replace("Q", "").replace("[1]", "[b]")).digest
+
+
+@pytest.mark.parametrize(("host", "reference"), [("a", "tns:a"), ("x:a", "x:a")])
+def test_a_boundary_event_finds_its_host_with_or_without_a_prefix(host, reference):
+    source = text("claim.bpmn").replace('attachedToRef="assess"', f'attachedToRef="{reference}"')
+    assert (host, "overdue", "boundary") in edges(read_definition(source.replace('"assess"', f'"{host}"')))
+
+
 def test_braces_in_a_string_open_no_placeholder():
     source = """steps: [{id: a, x: {y: "{{ z"}}, {id: b, x: {y: '${'}}]"""
     assert read_definition(source).definition.step_ids == ["a", "b"]
