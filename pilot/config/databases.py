@@ -34,6 +34,7 @@ def _postgresql(options: Options) -> dict[str, Any]:
         message = "is not a valid URL; percent-encode any special characters in the password"
         raise RefusedError("invalid_setting", message, "PILOT_DATABASE_URL") from None
     given: Any = database.get("OPTIONS", {})
-    lock_timeout = f"-c lock_timeout={round(options.lock_timeout_seconds * 1000)}"
-    database["OPTIONS"] = {"connect_timeout": 5, **given, "options": f"{lock_timeout} {given.get('options', '')}"}
+    # Every query here is short. Compiling one, on a high estimate, takes far longer than running it.
+    ours = f"-c lock_timeout={round(options.lock_timeout_seconds * 1000)} -c jit=off"
+    database["OPTIONS"] = {"connect_timeout": 5, **given, "options": f"{ours} {given.get('options', '')}"}
     return database

@@ -1,11 +1,12 @@
 """The filters of a run list. One record serves the page, the API and the export, and each filter has an index."""
 
 import json
+from collections.abc import Collection
 from typing import Annotated, Any, Literal
 
-from django.db.models import Exists, F, OuterRef, Q, QuerySet, TextField, Value
-from django.db.models.functions import StrIndex, Substr
-from django.db.models.lookups import Exact
+from django.db.models import Exists, Max, Min, OuterRef, Prefetch, Q, Subquery, TextField, Value
+from django.db.models.functions import StrIndex
+from django.db.models.lookups import GreaterThan
 from pydantic import AfterValidator, Field
 
 from pilot.access.actor import Actor
@@ -15,12 +16,14 @@ from pilot.core.times import parse_time, to_ns
 from pilot.core.values import OptionalRef, OptionalStepId, list_of_at_most
 from pilot.core.vocabulary import Side, Verdict
 from pilot.runs.contributions import STEP_MARKS
-from pilot.runs.models import Automation, Kind, ReportedVersion, Run, RunMark, StoredObservation
+from pilot.runs.models import Automation, Kind, ReportedVersion, Run, StepTally, StoredObservation
+from pilot.runs.models.runs import IN_ANY_AUTOMATION
+from pilot.runs.streams import Mark, Stream, has_mark, in_time_order
 from pilot.storage.keyset import Listing
 
 _FEW_MATCHES = 2000
+_SAMPLE = 100
 Id = Annotated[int, Field(ge=1, lt=2**63)]
-Stream = QuerySet[Run, Any]
 
 
 def moment_ns(text: str) -> int:
@@ -74,104 +77,75 @@ def filter_runs(actor: Actor, wanted: RunFilter) -> Listing[Run]:
     is_narrowed = wanted.project_id or wanted.automation_id or wanted.sandbox is not None or actor.projects is not None
     automation_ids = list(automations.values_list("pk", flat=True)) if is_narrowed or wanted.flag else None
 
-    marks = _marks(wanted, automation_ids or [])
-    streams = _by_version(wanted, automation_ids, marks)
+    exact = {"input_ref": wanted.input_ref, "divergence_id": wanted.divergence}
+    columns: dict[str, Collection[Any]] = {column: [value] for column, value in exact.items() if value}
+    if is_narrowed:
+        columns["automation_id"] = automation_ids or []
+    if wanted.verdict:
+        columns["verdict"] = {verdict.value for verdict in wanted.verdict}
+    marks = [Mark(Kind.RULE, [wanted.rule], "")] if wanted.rule else []
+    marks += [Mark(Kind.FLAG, automation_ids or [], wanted.flag)] if wanted.flag else []
+    times = [(how, moment_ns(text)) for how, text in (("gte", wanted.since), ("lt", wanted.until)) if text]
+    streams = [Stream(columns, marks, few=Q(ref=wanted.run_id) if wanted.run_id else None, times=times)]
+    if wanted.workflow or wanted.workflow_version or wanted.step:
+        streams = _by_version(streams[0], wanted)
     if wanted.q:
-        streams = [(runs.filter(match), found) for runs, found in streams for match in _search(wanted.q)]
-    # Without statistics, SQLite may choose the automation's or verdict's index over a far narrower one.
-    has_own_index = bool(marks or wanted.run_id or wanted.input_ref or wanted.divergence or wanted.q)
-    has_own_index |= bool(wanted.workflow or wanted.workflow_version or wanted.step)
-    sources = [
-        _in_order(_narrowed(runs, wanted, automation_ids, has_own_index), found, wanted) for runs, found in streams
-    ]
-    return Listing([runs.prefetch_related("automation__project") for runs in sources], by="position", tie="tie")
+        streams = _searched(streams, wanted.q)
+    runs = Run.objects.prefetch_related(Prefetch("automation", Automation.objects.select_related("project")))
+    return Listing([in_time_order(stream, runs) for stream in streams if not stream.is_empty], "position", "tie")
 
 
-Mark = dict[str, Any]
-
-
-def _marks(wanted: RunFilter, automation_ids: list[int]) -> list[Mark]:
-    marks: list[Mark] = [{"kind": Kind.RULE, "ref": wanted.rule, "key": ""}] if wanted.rule else []
-    return [*marks, {"kind": Kind.FLAG, "ref__in": automation_ids, "key": wanted.flag}] if wanted.flag else marks
-
-
-def _by_version(
-    wanted: RunFilter, automation_ids: list[int] | None, marks: list[Mark]
-) -> list[tuple[Stream, list[Mark]]]:
-    """One stream of runs for each side that may match, with the marks that its runs must have."""
-    if not (wanted.workflow or wanted.workflow_version or wanted.step):
-        return [(Run.objects.all(), marks)]
+def _by_version(stream: Stream, wanted: RunFilter) -> list[Stream]:
+    """One stream for each side that may match."""
     versions = ReportedVersion.objects.all()
-    if automation_ids is not None:
-        versions = versions.filter(automation__in=automation_ids)
+    if "automation_id" in stream.columns:
+        versions = versions.filter(automation__in=stream.columns["automation_id"])
     if wanted.workflow:
         versions = versions.filter(workflow=wanted.workflow)
     if wanted.workflow_version:
         versions = versions.filter(label=wanted.workflow_version)
     if wanted.step:
         metrics = [wanted.step_status] if wanted.step_status else ["ok", *STEP_MARKS]
-        counted = {"step_tallies__step_id": wanted.step, "step_tallies__metric__in": metrics, "step_tallies__n__gt": 0}
-        versions = versions.filter(**counted).distinct()
+        counted = StepTally.objects.filter(version=OuterRef("pk"), step_id=wanted.step, metric__in=metrics, n__gt=0)
+        versions = versions.filter(Exists(counted))
     found = list(versions.values_list("side", "pk"))
 
     streams = []
     for side in [wanted.side] if wanted.side else list(Side):
         ids = [pk for its_side, pk in found if its_side == side]
         if wanted.step_status in STEP_MARKS:
-            mark = {"kind": STEP_MARKS[wanted.step_status], "ref__in": ids, "key": wanted.step}
-            streams.append((Run.objects.all(), [mark, *marks]))
+            mark = Mark(STEP_MARKS[wanted.step_status], ids, wanted.step)
+            streams.append(stream._replace(marks=[mark, *stream.marks]))
             continue
-        runs = Run.objects.filter(**{f"{side}_version__in": ids})
-        if wanted.step:
-            runs = runs.filter(_reported_step(side, wanted.step))
+        tests = [_reported_step(side, wanted.step)] if wanted.step else []
         if wanted.step_status:  # ok: the one status that has no mark
-            runs = runs.exclude(_has_mark({"kind__in": STEP_MARKS.values(), "ref__in": ids, "key": wanted.step}))
-        streams.append((runs, marks))
+            tests.append(~has_mark(STEP_MARKS.values(), ids, wanted.step))
+        streams.append(stream._replace(columns={**stream.columns, f"{side}_version_id": ids}, tests=tests))
     return streams
 
 
-def _reported_step(side: Side, step_id: str) -> Exists:
+def _reported_step(side: Side, step_id: str) -> Q:
     as_stored = Value(f',"step_id":{json.dumps(step_id, ensure_ascii=False)}', output_field=TextField())
     judged = StoredObservation.objects.filter(run=OuterRef("pk"), digest=OuterRef(f"{side}_digest"))
-    return Exists(judged.alias(place=StrIndex("document_json", as_stored)).filter(place__gt=0))
+    return Q(GreaterThan(StrIndex(Subquery(judged.values("document_json")), as_stored), 0))
 
 
-def _has_mark(mark: Mark) -> Exists:
-    # `+ 0` leaves the run's own index as the only choice.
-    return Exists(RunMark.objects.alias(sort=F("kind") + 0).filter(_renamed(mark, "kind", "sort"), run=OuterRef("pk")))
-
-
-def _renamed(mark: Mark, old: str, new: str) -> Q:
-    return Q(**{name.replace(old, new, 1) if name.startswith(old) else name: value for name, value in mark.items()})
-
-
-def _search(text: str) -> list[Q]:
+def _searched(streams: list[Stream], text: str) -> list[Stream]:
     """Few matches are read from the index of refs. Many are common enough to meet while walking back in time."""
-    in_range = Run.objects.filter(ref__gte=text, ref__lt=text + "\U0010ffff").values_list("pk", flat=True)
-    few = list(in_range[:_FEW_MATCHES])
-    by_prefix = Q(pk__in=few) if len(few) < _FEW_MATCHES else Q(Exact(Substr("ref", 1, len(text)), text))
-    return [by_prefix, Q(input_ref=text)]
-
-
-def _narrowed(runs: Stream, wanted: RunFilter, automation_ids: list[int] | None, has_own_index: bool) -> Stream:
-    exact = {"ref": wanted.run_id, "input_ref": wanted.input_ref, "divergence": wanted.divergence}
-    runs = runs.filter(**{column: value for column, value in exact.items() if value})
-    if has_own_index:
-        runs = runs.alias(owner=F("automation_id") + 0, outcome=Substr("verdict", 1))
+    begins = Q(ref__gte=text, ref__lt=text + "\U0010ffff")
+    if Run.objects.filter(begins).order_by("ref").values("ref")[:_FEW_MATCHES].count() < _FEW_MATCHES:
+        by_prefix = [stream._replace(few=begins & (stream.few or Q())) for stream in streams]
     else:
-        runs = runs.alias(owner=F("automation_id"), outcome=F("verdict"))
-    if automation_ids is not None:
-        runs = runs.filter(owner__in=automation_ids)
-    return runs.filter(outcome__in=wanted.verdict) if wanted.verdict else runs
+        span = _span_of(text, begins)
+        by_prefix = [one._replace(tests=[*one.tests, begins], times=[*one.times, *span]) for one in streams]
+    by_input = [one for one in streams if text in one.columns.get("input_ref", [text])]
+    return by_prefix + [one._replace(columns={**one.columns, "input_ref": [text]}) for one in by_input]
 
 
-def _in_order(runs: Stream, marks: list[Mark], wanted: RunFilter) -> Stream:
-    """The first mark's index gives the order, if there is one."""
-    if marks:
-        runs = runs.filter(*map(_has_mark, marks[1:]), **{f"marks__{name}": value for name, value in marks[0].items()})
-        runs = runs.annotate(position=F("marks__time_ns"), tie=F("marks__run_id"))
-    else:
-        runs = runs.annotate(position=F("time_ns"), tie=F("pk"))
-    if wanted.since:
-        runs = runs.filter(position__gte=moment_ns(wanted.since))
-    return runs.filter(position__lt=moment_ns(wanted.until)) if wanted.until else runs
+def _span_of(prefix: str, begins: Q) -> list[tuple[str, int]]:
+    """Ids often begin with a date or a counter. An old one's runs must not be sought among all the later ones."""
+    newest = Run.objects.filter(IN_ANY_AUTOMATION).order_by("-time_ns").values_list("ref", flat=True)[:_SAMPLE]
+    if any(ref.startswith(prefix) for ref in newest):
+        return []
+    ends = Run.objects.filter(begins).aggregate(gte=Min("time_ns"), lte=Max("time_ns"))
+    return [(how, time_ns) for how, time_ns in ends.items() if time_ns is not None]

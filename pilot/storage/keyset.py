@@ -1,13 +1,43 @@
 """Paging by position instead of offset: a deep page costs what the first one does."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
-from django.db.models import Model, Q, QuerySet
+from django.db import connection
+from django.db.models import F, Model, Q, QuerySet
+from django.db.models.expressions import RawSQL
 
 M = TypeVar("M", bound=Model)
 Position = tuple[int, int]
+
+
+@dataclass(frozen=True)
+class Branches(Generic[M]):
+    """Rows whose columns each have one of some values, where one index has those columns and then the order."""
+
+    rows: QuerySet[M, Any]
+    values: Mapping[str, Collection[Any]]  # by column; none is empty
+
+    def first(self, wanted: Q, order: Sequence[str], limit: int) -> QuerySet[M, Any]:
+        """The first rows in `order`, though not sorted."""
+        names = {column: f"branch_{place}" for place, column in enumerate(self.values)}
+        rows = self.rows.filter(wanted).alias(**{name: F(column) for column, name in names.items()})
+        of_any = rows.filter(**{f"{names[column]}__in": values for column, values in self.values.items()})
+        if connection.vendor == "sqlite" or all(len(values) == 1 for values in self.values.values()):
+            return of_any.order_by(*order)[:limit]
+
+        # SQLite leaves each value of an IN once the limit is reached. PostgreSQL would read and sort them all.
+        of_one = rows.filter(**{name: RawSQL(f"{name}.value", []) for name in names.values()})
+        keys = [key.lstrip("-") for key in order]
+        branch, parameters = of_one.order_by(*order).values_list("pk", *keys)[:limit].query.sql_with_params()
+        tables = [f"(VALUES {','.join(['(%s)'] * len(self.values[c]))}) {name} (value)" for c, name in names.items()]
+        in_order = ", ".join(key.replace("-", "") + " DESC" * key.startswith("-") for key in order)
+        first_ids = RawSQL(
+            f"SELECT pk FROM {', '.join(tables)}, LATERAL ({branch}) found ORDER BY {in_order} LIMIT %s",
+            [*(value for values in self.values.values() for value in values), *parameters, limit],
+        )
+        return self.rows.filter(pk__in=first_ids)
 
 
 @dataclass(frozen=True)
@@ -17,7 +47,7 @@ class Listing(Generic[M]):
     Several querysets are merged. That stands in for an OR, which no single index can serve in order.
     """
 
-    sources: Sequence[QuerySet[M, Any]]
+    sources: Sequence[QuerySet[M, Any] | Branches[M]]
     by: str = "pk"
     tie: str = "pk"
 
@@ -41,11 +71,12 @@ class Listing(Generic[M]):
 
     def _take(self, position: Position | None, limit: int, beyond: str, sign: str) -> list[M]:
         found: dict[Position, M] = {}
+        wanted, order = Q(), list(dict.fromkeys((sign + self.by, sign + self.tie)))
+        if position is not None:
+            value, tie = position
+            past = Q(**{f"{self.by}__{beyond}": value}) | Q(**{f"{self.tie}__{beyond}": tie})
+            wanted = past & Q(**{f"{self.by}__{beyond}e": value})
         for source in self.sources:
-            if position is not None:
-                value, tie = position
-                past = Q(**{f"{self.by}__{beyond}": value}) | Q(**{f"{self.tie}__{beyond}": tie})
-                source = source.filter(past, **{f"{self.by}__{beyond}e": value})
-            order = dict.fromkeys((sign + self.by, sign + self.tie))
-            found.update((self.position(row), row) for row in source.order_by(*order)[:limit])
+            branches = source if isinstance(source, Branches) else Branches(source, {})
+            found.update((self.position(row), row) for row in branches.first(wanted, order, limit))
         return [found[position] for position in sorted(found, reverse=bool(sign))[:limit]]

@@ -356,7 +356,7 @@ class Migration(migrations.Migration):
         ),
         migrations.AddIndex(
             model_name="run",
-            index=models.Index(fields=["time_ns"], name="run_by_time"),
+            index=models.Index(condition=models.Q(("ref", ""), _negated=True), fields=["time_ns"], name="run_by_time"),
         ),
         migrations.AddIndex(
             model_name="run",

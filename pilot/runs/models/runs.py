@@ -13,6 +13,10 @@ from pilot.core.differences import Difference
 from pilot.runs.models.automations import Automation, Divergence, ReportedVersion
 from pilot.storage.fields import RefField
 
+# True of every run. Only a query that says it can use the index of time alone. PostgreSQL would otherwise walk that
+# index for one automation or version too, past every later run of the others.
+IN_ANY_AUTOMATION = ~Q(ref="")
+
 
 def _by_time(field: str, condition: Q | None = None) -> models.Index:
     return models.Index(fields=[field, "time_ns"], name=f"run_by_{field}", condition=condition)
@@ -52,7 +56,7 @@ class Run(models.Model):
     class Meta:
         constraints = [models.UniqueConstraint(fields=["ref", "automation"], name="run_by_ref")]
         indexes = [
-            models.Index(fields=["time_ns"], name="run_by_time"),
+            models.Index(fields=["time_ns"], name="run_by_time", condition=IN_ANY_AUTOMATION),
             models.Index(fields=["automation", "verdict", "time_ns"], name="run_by_automation_verdict"),
             models.Index(fields=["deadline_ns"], name="run_by_deadline", condition=Q(deadline_ns__isnull=False)),
             _by_time("automation"),

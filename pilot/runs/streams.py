@@ -1,0 +1,83 @@
+"""Turns conditions on runs into a query that reads one index in time order, and stops when a page is full.
+
+Neither planner can be left to choose. SQLite has no statistics, and PostgreSQL assumes that matches are spread evenly
+through time, which those of an old version or a retired automation are not. So one condition leads, and the others
+are put in a form that no index can serve.
+"""
+
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from django.db.models import BigIntegerField, BooleanField, ExpressionWrapper, F, OuterRef, Q, QuerySet, Subquery
+from django.db.models.functions import Coalesce
+from django.db.models.lookups import IsNull
+
+from pilot.runs.models import Kind, Run, RunMark
+from pilot.runs.models.runs import IN_ANY_AUTOMATION
+from pilot.storage.keyset import Branches
+
+_MOST_BRANCHES = 200
+# The columns before the time in each index, narrowest first. Marks rank after the first two.
+_BEFORE_MARKS = (("input_ref",), ("divergence_id",))
+_AFTER_MARKS = (
+    *(("current_version_id",), ("shadow_version_id",)),
+    *(("automation_id", "verdict"), ("automation_id",), ("verdict",)),
+)
+
+
+class Mark(NamedTuple):
+    kind: Kind
+    refs: Collection[int]
+    key: str
+
+
+class Stream(NamedTuple):
+    """Runs that meet all of these."""
+
+    columns: Mapping[str, Collection[Any]]  # the values that each may have
+    marks: Sequence[Mark] = ()
+    tests: Sequence[Q] = ()  # that no index serves
+    few: Q | None = None  # on the ref, and met by so few runs that they can all be sorted
+    times: Sequence[tuple[str, int]] = ()  # each a lookup, such as gte, and its bound
+
+    @property
+    def is_empty(self) -> bool:
+        return not all(self.columns.values()) or not all(mark.refs for mark in self.marks)
+
+
+def has_mark(kinds: Collection[Kind], refs: Collection[int], key: str) -> Q:
+    # Not EXISTS, for which PostgreSQL may first read every such mark.
+    marks = RunMark.objects.filter(_unindexed(Q(kind__in=kinds, ref__in=refs, key=key)), run=OuterRef("pk"))
+    return Q(IsNull(Subquery(marks.values("pk")[:1]), False))
+
+
+def in_time_order(stream: Stream, runs: QuerySet[Run]) -> Branches[Run]:
+    """Its rows have a `position` and a `tie` to be ordered by."""
+    columns, marks = dict(stream.columns), list(stream.marks)
+    position: Any = F("time_ns")
+    tie, branches = F("pk"), {}
+    if stream.few:
+        runs, position = runs.filter(stream.few), ExpressionWrapper(position + 0, output_field=BigIntegerField())
+    elif leading := _leading(columns, _BEFORE_MARKS) or (() if marks else _leading(columns, _AFTER_MARKS)):
+        branches = {column: columns.pop(column) for column in leading}
+    elif marks:
+        mark = marks.pop(0)
+        runs = runs.filter(marks__kind=mark.kind, marks__key=mark.key)
+        position, tie, branches = F("marks__time_ns"), F("marks__run_id"), {"marks__ref": mark.refs}
+    else:
+        runs = runs.filter(IN_ANY_AUTOMATION)
+
+    tests = [Q(**{f"{column}__in": values}) for column, values in columns.items()]
+    tests += [has_mark([mark.kind], mark.refs, mark.key) for mark in marks]
+    runs = runs.annotate(position=position, tie=tie).filter(*map(_unindexed, (*tests, *stream.tests)))
+    return Branches(runs.filter(*(Q(**{f"position__{how}": bound}) for how, bound in stream.times)), branches)
+
+
+def _leading(columns: Mapping[str, Collection[Any]], indexes: Sequence[tuple[str, ...]]) -> tuple[str, ...]:
+    """A column that may have very many values narrows too little to pay for a branch each."""
+    usable = {column for column, values in columns.items() if len(values) <= _MOST_BRANCHES}
+    return next((index for index in indexes if usable.issuperset(index)), ())
+
+
+def _unindexed(test: Q) -> Coalesce:
+    return Coalesce(ExpressionWrapper(test, output_field=BooleanField()), False)
