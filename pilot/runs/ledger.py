@@ -32,9 +32,10 @@ class Ledger:
     @classmethod
     def for_keys(cls, keys: Iterable[RunKey]) -> tuple["Ledger", dict[RunKey, Entry]]:
         """Projects, automations and runs that do not exist yet come into being."""
-        refs: dict[tuple[str, str], set[str]] = defaultdict(set)
-        for project, automation, run in keys:
-            refs[project, automation].add(run)
+        in_order = dict.fromkeys(keys)  # new runs get their ids as they came, which keeps one time's rows together
+        refs: dict[tuple[str, str], list[str]] = defaultdict(list)
+        for project, automation, run in in_order:
+            refs[project, automation].append(run)
         ids = ensure_automations(refs.keys())
         ledger = cls(ids.values())
         rows = [
@@ -43,11 +44,8 @@ class Ledger:
             for row in bulk.select(f"{_SELECT} WHERE ref IN ({{}}) AND automation_id + 0 = %s", runs, ids[automation])
         ]  # `+ 0`: or SQLite, which has no statistics, may walk all of the automation's runs
         known = {(entry.run.automation_id, entry.run.ref): entry for entry in ledger._open(rows)}
-        entries = {
-            (*automation, run): known.get((ids[automation], run)) or Entry(RunState(ids[automation], run))
-            for automation, runs in refs.items()
-            for run in runs
-        }
+        owned = {key: (ids[key[:2]], key[2]) for key in in_order}
+        entries = {key: known.get(run) or Entry(RunState(*run)) for key, run in owned.items()}
         ledger.entries = list(entries.values())
         return ledger, entries
 
