@@ -53,10 +53,7 @@ def new_rule(request: PageRequest) -> HttpResponse:
         message = "The rule is added." if is_new else "That rule was there already."
         return done(request, _rules_of(rule.project.ref), message)
     start = read_record(RuleStart, request.GET)
-    context: dict[str, Any] = {"values": {"kind": "ignore", "field": "fields", "pairs": []}}
-    context |= (
-        _from_difference(request, start) if start.run else {"scope": _scope(start.project_id, start.automation_id)}
-    )
+    context = _from_difference(request, start) if start.run else _blank(start)
     scopes: dict[str, list[tuple[str, str]]] = {}
     for project, ref in automations(request.actor).order_by("project__ref", "ref").values_list("project__ref", "ref"):
         whole = (_scope(project, ""), f"{project} / every automation")
@@ -67,7 +64,7 @@ def new_rule(request: PageRequest) -> HttpResponse:
 
 
 def _blank(start: RuleStart) -> dict[str, Any]:
-    values = {"kind": "ignore", "field": "fields", "pairs": []}
+    values = {"kind": "equivalent", "field": "status", "pairs": []}
     return {"scope": _scope(start.project_id, start.automation_id), "values": values}
 
 
