@@ -1,0 +1,87 @@
+"""A count that changes here is a change in speed. One that grows with the data is a fault."""
+
+import pytest
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
+
+from pilot.runs.models import Automation, Divergence, Rule, Run
+from pilot.versions.models import Workflow
+from tests.support.reports import ago, both, passed, step
+from tests.support.versions import chain, recorded
+
+# Each includes three for the session, its user and the frame's notice about workers.
+PAGES = {
+    "/": 11,
+    "/runs/": 6,
+    "/runs/?cursor=after.9000000000000000000.1": 6,
+    "/runs/?project_id=shop&verdict=match,mismatch": 7,
+    "/runs/?q=run": 8,
+    "/runs/?flag=anomaly": 7,
+    "/runs/?divergence={divergence}": 6,
+    "/runs/?rule={rule}": 6,
+    "/runs/?workflow_version=1": 9,
+    "/runs/?step=load&step_status=failed": 7,
+    "/runs/{run}/": 19,
+    "/divergences/": 9,
+    "/divergences/{divergence}/": 10,
+    "/rules/": 7,
+    "/audit/": 6,
+    "/automations/{automation}/readiness/": 19,
+    "/workflows/{workflow}/steps/": 9,
+}
+
+
+def queries_of(work, *arguments):
+    """Savepoints stand in for transactions in a test, and only PostgreSQL locks rows, so neither is counted."""
+    with CaptureQueriesContext(connection) as queries:
+        work(*arguments)
+    return sum("SAVEPOINT" not in query["sql"] and "FOR NO KEY UPDATE" not in query["sql"] for query in queries)
+
+
+def report(api, name, automation):
+    """One run of each sort, a rule, and causes that no other call has."""
+    keys = {"automation": automation, "workflow": "billing", "workflow_version": "1", "duration_ms": 5}
+    keys |= {"steps": [step("load"), step("save")], "observed_at": ago(hours=1)}
+    broken = {"steps": [step("load", "failed")], "fields": {name: 1}}
+    api.send(both(f"run-{name}", **keys) + both(f"bad-{name}", broken, **keys))
+    api.send(both(f"noisy-{name}", {"fields": {f"noise-{name}": 1}}, **keys))
+    api.send(passed("reported", f"run-{name}", automation=automation), "events/")
+    rule = {"kind": "ignore", "field": "fields", "key": f"noise-{name}", "reason": "Noise"}
+    api.ok("POST", "rules/", {"project_id": "shop", "automation_id": automation, **rule})
+
+
+def test_a_page_takes_a_fixed_number_of_queries(api, signed_in, finish_jobs):
+    recorded(api, chain("load", "save", version="1"))
+    report(api, "first", "billing")
+    ids = {
+        model.__name__.lower(): model.objects.earliest("pk").pk for model in (Automation, Divergence, Rule, Workflow)
+    }
+    ids["run"] = Run.objects.get(ref="bad-first").pk
+    client = signed_in()
+
+    def show(address):
+        assert client.get(address.format(**ids)).status_code == 200
+
+    finish_jobs()
+    assert {address: queries_of(show, address) for address in PAGES} == PAGES
+    for number in range(4):
+        report(api, f"more-{number}", ["billing", f"job-{number}"][number % 2])
+    finish_jobs()
+    assert {address: queries_of(show, address) for address in PAGES} == PAGES
+
+
+def observations(run):
+    return both(run, {"status": "failed"}, steps=[step("load")])
+
+
+def events(run):
+    return [passed(boundary, run) for boundary in ("claimed", "reported")]
+
+
+@pytest.mark.parametrize(("build", "new", "again"), [(observations, 14, 10), (events, 10, 8)])
+def test_a_batch_of_reports_takes_as_many_queries_as_one_run(api, build, new, again):
+    route = f"{build.__name__}/"
+    new += build is observations and connection.vendor == "sqlite"  # where their tallies fill two statements
+    api.send(build("first"), route)
+    one, batch = build("only"), [record for number in range(250) for record in build(f"run-{number}")]
+    assert [queries_of(api.send, records, route) for records in (one, batch, one, batch)] == [new, new, again, again]
