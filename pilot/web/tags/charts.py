@@ -1,9 +1,10 @@
 """Charts drawn on the server as SVG. Colours come from classes, because the CSP allows no inline style."""
 
 from collections.abc import Mapping, Sequence
+from html import escape
 
 from django import template
-from django.utils.html import format_html, format_html_join
+from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
 from pilot.web.tags.values import words
@@ -30,13 +31,14 @@ def bars(columns: Sequence[tuple[str, Mapping[str, int]]], label: str, css: str 
     )
 
 
-def _column(place: int, title: str, counts: Mapping[str, int], tallest: int) -> SafeString:
+def _column(place: int, title: str, counts: Mapping[str, int], tallest: int) -> str:
+    # A page draws a thousand of these, and `format_html` would escape every number too.
     heights = {name: max(count / tallest * _HEIGHT, _THINNEST) for name, count in counts.items() if count}
     scale = min(1, _HEIGHT / sum(heights.values())) if heights else 1
     top, boxes = float(_HEIGHT), []
     for name, height in heights.items():
         top -= height * scale
-        boxes.append((name, place * _STEP + 1, f"{top:.1f}", f"{height * scale:.1f}"))
+        outline = f'x="{place * _STEP + 1}" y="{top:.1f}" width="8" height="{height * scale:.1f}"'
+        boxes.append(f'<rect class="{escape(name)}" {outline}/>')
     summary = ", ".join(f"{counts[name]:,} {words(name)}" for name in heights) or "none"
-    rects = format_html_join("", '<rect class="{}" x="{}" y="{}" width="8" height="{}"/>', boxes)
-    return format_html("<g><title>{}: {}</title>{}</g>", title, summary, rects)
+    return f"<g><title>{escape(f'{title}: {summary}')}</title>{''.join(boxes)}</g>"
