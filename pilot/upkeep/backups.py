@@ -61,8 +61,8 @@ def restore(source: Path, home: Path) -> None:
         with _scratch(home, "PILOT_HOME", create=True) as scratch:
             for name in names:
                 (scratch / name).touch(mode=0o600)
-                with archive.open(name) as packed, (scratch / name).open("wb") as unpacked:
-                    shutil.copyfileobj(packed, unpacked)  # reading to the end checks the CRC
+                with (scratch / name).open("wb") as unpacked:
+                    unpacked.writelines(_pieces(archive, name))
             if not all(_is_sound(scratch / name) for name in names if name != SECRET_KEY_FILE):
                 raise _damaged()
             _require_known_schema(scratch / DATABASE_FILE)
@@ -150,6 +150,16 @@ def _listed_files(archive: zipfile.ZipFile) -> list[str]:
         case {"format": int(), "files": list(names)} if DATABASE_FILE in names:
             return [name for name in _FILES if name in names]
     raise _foreign()
+
+
+def _pieces(archive: zipfile.ZipFile, name: str) -> Iterator[bytes]:
+    """Reading to the end checks the CRC. A fault in reading is the backup's, unlike one in writing."""
+    try:
+        with archive.open(name) as packed:
+            while piece := packed.read(2**20):
+                yield piece
+    except OSError:
+        raise _damaged() from None
 
 
 def _is_backup(file: Path) -> bool:

@@ -6,6 +6,7 @@ from typing import Any
 
 from django.conf import settings
 from django.core import checks
+from pydantic_settings import BaseSettings
 
 from pilot.config.options import EnvironmentOptions, read_options
 from pilot.core.errors import RefusedError
@@ -40,7 +41,7 @@ def advice(*, is_exposed: bool = False) -> list[str]:
 
 
 def _misspelt() -> list[str]:
-    groups = [*EnvironmentOptions.__subclasses__(), DurableSettings]
+    groups: list[type[BaseSettings]] = [*EnvironmentOptions.__subclasses__(), DurableSettings]
     known = {name.upper() for group in groups for name in group.model_fields} | {"TOKEN"}
     given = [name.removeprefix("PILOT_") for name in os.environ if name.startswith("PILOT_") and "__" not in name]
     return [

@@ -85,7 +85,7 @@ def _whole_installation() -> Iterator[Metric]:
 
 def _verdicts(names: dict[int, list[str]]) -> Metric:
     runs = GaugeMetricFamily("pilot_runs", "Stored runs by their present verdict.", labels=[*_NAMED, "verdict"])
-    # By a subquery and not a list of ids, of which SQLite takes only so many.
+    # Naming every automation lets the index, which begins with it, skip the hourly and daily counts.
     tallies = Tally.objects.filter(automation__in=Automation.objects.all(), kind=Kind.VERDICT, span=Span.ALL)
     counts = {(pk, verdict): n for pk, verdict, n in tallies.values_list("automation_id", "key", "n")}
     for pk, named in names.items():

@@ -1,6 +1,7 @@
 """Removes what is past retention, in short transactions. Decisions, versions, intakes and the audit log stay."""
 
 import time
+from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -110,14 +111,13 @@ def _prune_runs(automation_id: int, cutoff: int, now: int) -> int:
 
 def _delete(rows: QuerySet[Any], *, locking: int | None = None) -> int:
     deleted = 0
-    remaining = rows
-    while batch := list(remaining.order_by("pk").values_list("pk", flat=True)[:BATCH]):
-        with write_transaction():
-            if locking:
-                lock_automation(locking)
-            deleted += rows.filter(pk__in=batch).delete()[1].get(rows.model._meta.label, 0)
-        give_way()
-        remaining = rows.filter(pk__gt=batch[-1])
+    while found := list(rows.values_list("pk", flat=True)[: 100 * BATCH]):  # one search serves many batches
+        for start in range(0, len(found), BATCH):
+            with write_transaction():
+                if locking:
+                    lock_automation(locking)
+                deleted += rows.filter(pk__in=found[start : start + BATCH]).delete()[0]
+            give_way()
     return deleted
 
 
@@ -127,8 +127,11 @@ def _sum_up(counts: QuerySet[ReportCount]) -> int:
     while batch := list(counts.values_list("pk", flat=True)[:BATCH]):
         with write_transaction():
             query = f"DELETE FROM runs_reportcount WHERE id IN ({{}}) RETURNING {', '.join(_COUNT_KEY)}, n"
-            rows = sorted(bulk.select(query, batch))
-            bulk.add_counts(ReportCount, ("day", *_COUNT_KEY), [(_LONG_AGO, *row) for row in rows])
+            rows = bulk.select(query, batch)
+            totals: Counter[tuple[Any, ...]] = Counter()
+            for *key, n in rows:
+                totals[_LONG_AGO, *key] += n
+            bulk.add_counts(ReportCount, ("day", *_COUNT_KEY), sorted((*key, n) for key, n in totals.items()))
         give_way()
         summed += len(rows)
     return summed

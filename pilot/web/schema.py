@@ -15,9 +15,9 @@ from drf_spectacular.renderers import OpenApiJsonRenderer
 class PilotSchema(AutoSchema):
     def get_auth(self) -> list[dict[str, Any]]:
         scheme = {"type": "http", "scheme": "bearer", "description": "From `pilot token create`."}
-        self.registry.register_on_missing(
-            ResolvedComponent("token", ResolvedComponent.SECURITY_SCHEMA, scheme, "token")
-        )
+        kind = ResolvedComponent.SECURITY_SCHEMA
+        token = ResolvedComponent("token", kind, scheme, "token")  # type: ignore[no-untyped-call]
+        self.registry.register_on_missing(token)
         return [{"token": []}]
 
     def _is_list_view(self, serializer: Any = None) -> bool:
