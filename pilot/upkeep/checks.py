@@ -47,7 +47,7 @@ def _misspelt() -> list[str]:
     return [
         f"PILOT_{name} is not a setting; did you mean PILOT_{meant}?"
         for name in given
-        if name.upper() not in known
+        if name.upper() not in known and not name.startswith("TEST_")  # those are the test suite's
         for meant in get_close_matches(name.upper(), known, n=1, cutoff=0.75)
     ]
 
