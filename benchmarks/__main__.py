@@ -7,6 +7,7 @@ import signal
 import sqlite3
 import sys
 import tempfile
+from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 
@@ -20,6 +21,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     parser.add_argument("sections", nargs="*", metavar="SECTION", help=f"of {', '.join(SECTIONS)}; default: all")
     parser.add_argument("--quick", action="store_true", help="small sizes: a trial of the benchmark, not a measurement")
+    parser.add_argument("--runs", type=int, metavar="N", help=f"the large history (default: {FULL.large_history:,})")
     parser.add_argument("--data", type=Path, metavar="FOLDER", help="keep the seeded histories here, for a day's reuse")
     parser.add_argument(
         "--postgres",
@@ -32,8 +34,10 @@ def main() -> None:
         parser.error(f"the sections are {', '.join(SECTIONS)}")
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the servers are stopped too
 
+    sizes = QUICK if arguments.quick else FULL
+    sizes = replace(sizes, large_history=arguments.runs or sizes.large_history)
     with tempfile.TemporaryDirectory(prefix="pilot-bench-") as scratch:
-        lab = Lab(QUICK if arguments.quick else FULL, Path(scratch), arguments.data, arguments.postgres)
+        lab = Lab(sizes, Path(scratch), arguments.data, arguments.postgres)
         database = "PostgreSQL, two servers, two workers" if lab.postgres else f"SQLite {sqlite3.sqlite_version}"
         print(f"{platform.system()}, {os.cpu_count()} cores, Python {platform.python_version()}, {database}")
         for name in arguments.sections or SECTIONS:

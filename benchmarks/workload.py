@@ -47,7 +47,7 @@ def events_of(run: Json, time_ns: int) -> list[Json]:
 
 
 def sides_of(dice: random.Random, run: Json, time_ns: int, *, has_steps: bool, label: str = "") -> list[Json]:
-    """3% of runs fail on both sides, 3% differ for one of 40 causes, and 2% differ in a field that is noise."""
+    """3% of runs fail on both sides, 3% differ for one of up to 40 causes, and 2% differ in a field that is noise."""
     fate, total = dice.random(), dice.randrange(100_000)
     sides = []
     for delay, side in enumerate(("current", "shadow")):

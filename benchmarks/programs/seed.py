@@ -1,5 +1,6 @@
 """Fills a new home with RUNS runs, through pilot's own ingest, and prints a token and a session cookie."""
 
+import gc
 import json
 import sys
 from itertools import islice
@@ -7,6 +8,7 @@ from itertools import islice
 from benchmarks import workload
 from benchmarks.figures import confirm
 from pilot.config.boot import boot
+from pilot.core.roles import Role
 
 
 def main(runs: int) -> None:
@@ -29,7 +31,7 @@ def main(runs: int) -> None:
     browser = Client()
     browser.force_login(User.objects.create(username="reviewer", role="approver"))
     cookie = f"{settings.SESSION_COOKIE_NAME}={browser.cookies[settings.SESSION_COOKIE_NAME].value}"
-    print(json.dumps({"token": create_token(LOCAL, NewToken(owner="bench-bot", role="approver")), "cookie": cookie}))
+    print(json.dumps({"token": create_token(LOCAL, NewToken(owner="bench-bot", role=Role.APPROVER)), "cookie": cookie}))
     connection.close()
 
 
@@ -49,6 +51,7 @@ def _fill(runs: int) -> None:
     add_rule(LOCAL, NewRule(project_id=project, kind="ignore", field="fields", key="noise", reason="It is noise"))
     while run_next():
         pass
+    gc.set_threshold(50_000)  # as in a web process
     history = workload.history(runs)
     while chunk := list(islice(history, 2000)):
         events = ingest(LOCAL, "events", [event for _, events in chunk for event in events])

@@ -7,6 +7,7 @@ import socket
 import subprocess
 import sys
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from statistics import median
 
@@ -66,5 +67,5 @@ def _call_times(log_file: Path, seed: str) -> tuple[float, float]:
         ours = seconds(list, map(client.record_runner_shadow_event, events))
         confirm(not client.stats().dropped, "the client would queue every record")
         client.close()
-        logged = seconds(list, (logger.info("%s of %s", event["boundary"], event["run"]["run_id"]) for event in events))  # type: ignore[func-returns-value]
+        logged = seconds(list, map(partial(logger.info, "passed %s"), [event["boundary"] for event in events]))
     return ours / _CALLS * 1e6, logged / _CALLS * 1e6

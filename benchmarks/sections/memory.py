@@ -1,4 +1,4 @@
-"""Resident memory, from Linux's /proc. Pages that processes share are counted in each of them."""
+"""Memory, from Linux's /proc. PSS counts a page that processes share once; RSS counts it in each of them."""
 
 import contextlib
 import csv
@@ -24,10 +24,11 @@ def measure(lab: Lab) -> Iterator[Figure]:
     if not Path("/proc/self/status").exists():
         return say("Skipping memory: it needs Linux.")
     with lab.site() as site:
-        early, late, peak = _long_ingest(site.start(with_baselines=False), lab.sizes.long_ingest)
-    yield Figure("All of `pilot serve`, at its peak", peak, " MB", at_most=500)
-    work = f"All of `pilot serve`, after {lab.sizes.long_ingest:,} observations"
-    yield Figure(work, late, " MB", early, "after a third of them", at_most=1.1)
+        held = _long_ingest(site.start(with_baselines=False), lab.sizes.long_ingest)
+        yield Figure(f"All of `pilot serve` with {_SENDERS} senders: highest PSS", max(held), " MB", at_most=500)
+        yield Figure("The same, as the sum of each process's peak RSS", sum(_of_a_server(site, "VmHWM")), " MB")
+    work = f"PSS after {lab.sizes.long_ingest:,} observations"
+    yield Figure(work, held[-1], " MB", held[_PARTS // 3 - 1], "after a third of them", at_most=1.1)
 
     rows = lab.sizes.file_rows
     with lab.site() as site:
@@ -40,7 +41,7 @@ def measure(lab: Lab) -> Iterator[Figure]:
 def _megabytes(pid: int, field: str) -> float:
     """0 for a process that has ended."""
     with contextlib.suppress(OSError):
-        for line in Path(f"/proc/{pid}/status").read_text().splitlines():
+        for line in Path("/proc", str(pid), "smaps_rollup" if field == "Pss" else "status").read_text().splitlines():
             if line.startswith(f"{field}:"):
                 return int(line.split()[1]) * 1024 / 1e6
     return 0
@@ -56,15 +57,15 @@ def _of_a_server(site: Site, field: str) -> list[float]:
     return found
 
 
-def _long_ingest(site: Site, observations: int) -> tuple[float, float, float]:
-    resident = []
+def _long_ingest(site: Site, observations: int) -> list[float]:
+    held = []
     for part in range(_PARTS):
         sent = workload.bodies(workload.mixed_observations(f"long-{part}", observations // 2 // _PARTS))
         rate(site, "observations", sent, _SENDERS)
         for page in ("/", "/runs/", "/divergences/") * 4:
             site.request(page)
-        resident.append(sum(_of_a_server(site, "VmRSS")))
-    return resident[_PARTS // 3 - 1], resident[-1], sum(_of_a_server(site, "VmHWM"))
+        held.append(sum(_of_a_server(site, "Pss")))
+    return held
 
 
 def _import(site: Site, rows: int) -> tuple[float, float]:

@@ -22,7 +22,9 @@ def _sqlite(options: Options) -> dict[str, Any]:
             # A deferred transaction that starts to write fails at once when another has written, whatever the timeout.
             "transaction_mode": "IMMEDIATE",
             "timeout": options.lock_timeout_seconds,
-            "init_command": "PRAGMA synchronous=FULL; PRAGMA cache_size=-8000; PRAGMA journal_size_limit=67108864",
+            # Each thread has a connection, with its own caches. The system caches the file once, for all of them.
+            "cached_statements": 48,
+            "init_command": "PRAGMA synchronous=FULL; PRAGMA cache_size=-3000; PRAGMA journal_size_limit=67108864",
         },
     }
 

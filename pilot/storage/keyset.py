@@ -22,7 +22,7 @@ class Branches(Generic[M]):
     def first(self, wanted: Q, order: Sequence[str], limit: int) -> QuerySet[M, Any]:
         """The first rows in `order`, though not sorted."""
         names = {column: f"branch_{place}" for place, column in enumerate(self.values)}
-        rows = self.rows.filter(wanted).alias(**{name: F(column) for column, name in names.items()})
+        rows: QuerySet[M, Any] = self.rows.filter(wanted).alias(**{name: F(column) for column, name in names.items()})
         of_any = rows.filter(**{f"{names[column]}__in": values for column, values in self.values.items()})
         if connection.vendor == "sqlite" or all(len(values) == 1 for values in self.values.values()):
             return of_any.order_by(*order)[:limit]

@@ -9,7 +9,7 @@ from pilot.core.values import OptionalRef, Reason, SafeRef, SafeSummary
 
 class ScopedRule(ComparisonRule):
     project_id: SafeRef
-    automation_id: OptionalRef = Field("", description="Absent: every automation of the project, present and future.")
+    automation_id: OptionalRef = Field(default="", description="Absent: every automation of the project.")
 
     @property
     def definition(self) -> dict[str, object]:
