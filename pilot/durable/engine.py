@@ -215,6 +215,7 @@ class Engine:
             }
         )
         self._cleanup.callback(DBOS.destroy)
+        self._cleanup.callback(history.mute_the_log)
         DBOS.launch()
         for queue, seconds in _POLL_SECONDS.items():
             DBOS.register_queue(

@@ -52,6 +52,11 @@ def screen_the_log() -> None:
     logger.propagate = False
 
 
+def mute_the_log() -> None:
+    """For closing: DBOS logs an error for each workflow that it cuts off, though they only stay pending."""
+    logging.getLogger("dbos").handlers = [logging.NullHandler()]
+
+
 def sqlite_database(path: Path) -> sqlalchemy.Engine:
     # Threads wait their turn at the pool. SQLite's own wait for a lock sleeps ever longer, and starves some.
     database = sqlalchemy.create_engine(
