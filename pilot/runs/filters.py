@@ -18,7 +18,7 @@ from pilot.core.vocabulary import Side, Verdict
 from pilot.runs.contributions import STEP_MARKS
 from pilot.runs.models import Automation, Kind, ReportedVersion, Run, StepTally, StoredObservation
 from pilot.runs.models.runs import IN_ANY_AUTOMATION
-from pilot.runs.streams import Mark, Stream, has_mark, in_time_order
+from pilot.runs.streams import UNINDEXED_TIME, Mark, Stream, has_mark, in_time_order
 from pilot.storage.keyset import Listing
 
 _FEW_MATCHES = 2000
@@ -147,5 +147,5 @@ def _span_of(prefix: str, begins: Q) -> list[tuple[str, int]]:
     newest = Run.objects.filter(IN_ANY_AUTOMATION).order_by("-time_ns").values_list("ref", flat=True)[:_SAMPLE]
     if any(ref.startswith(prefix) for ref in newest):
         return []
-    ends = Run.objects.filter(begins).aggregate(gte=Min("time_ns"), lte=Max("time_ns"))
+    ends = Run.objects.filter(begins).aggregate(gte=Min(UNINDEXED_TIME), lte=Max(UNINDEXED_TIME))
     return [(how, time_ns) for how, time_ns in ends.items() if time_ns is not None]

@@ -16,6 +16,7 @@ from pilot.runs.models import Kind, Run, RunMark
 from pilot.runs.models.runs import IN_ANY_AUTOMATION
 from pilot.storage.keyset import Branches
 
+UNINDEXED_TIME = ExpressionWrapper(F("time_ns") + 0, output_field=BigIntegerField())
 _MOST_BRANCHES = 200
 # The columns before the time in each index, narrowest first. Marks rank after the first two.
 _BEFORE_MARKS = (("input_ref",), ("divergence_id",))
@@ -57,7 +58,7 @@ def in_time_order(stream: Stream, runs: QuerySet[Run]) -> Branches[Run]:
     position: Any = F("time_ns")
     tie, branches = F("pk"), {}
     if stream.few:
-        runs, position = runs.filter(stream.few), ExpressionWrapper(position + 0, output_field=BigIntegerField())
+        runs, position = runs.filter(stream.few), UNINDEXED_TIME
     elif leading := _leading(columns, _BEFORE_MARKS) or (() if marks else _leading(columns, _AFTER_MARKS)):
         branches = {column: columns.pop(column) for column in leading}
     elif marks:
