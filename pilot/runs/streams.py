@@ -47,31 +47,33 @@ class Stream(NamedTuple):
 
 
 def has_mark(kinds: Collection[Kind], refs: Collection[int], key: str) -> Q:
-    # Not EXISTS, for which PostgreSQL may first read every such mark.
     marks = RunMark.objects.filter(_unindexed(Q(kind__in=kinds, ref__in=refs, key=key)), run=OuterRef("pk"))
-    return Q(IsNull(Subquery(marks.values("pk")[:1]), False))
+    return _finds_one(marks)
 
 
 def in_time_order(stream: Stream, runs: QuerySet[Run]) -> Branches[Run]:
     """Its rows have a `position` and a `tie` to be ordered by."""
     columns, marks = dict(stream.columns), list(stream.marks)
-    position: Any = F("time_ns")
-    tie, branches = F("pk"), {}
-    if stream.few:
-        runs, position = runs.filter(stream.few), UNINDEXED_TIME
-    elif leading := _leading(columns, _BEFORE_MARKS) or (() if marks else _leading(columns, _AFTER_MARKS)):
-        branches = {column: columns.pop(column) for column in leading}
-    elif marks:
-        mark = marks.pop(0)
-        runs = runs.filter(marks__kind=mark.kind, marks__key=mark.key)
-        position, tie, branches = F("marks__time_ns"), F("marks__run_id"), {"marks__ref": mark.refs}
-    else:
-        runs = runs.filter(IN_ANY_AUTOMATION)
+    leading = () if stream.few else _leading(columns, _BEFORE_MARKS if marks else (*_BEFORE_MARKS, *_AFTER_MARKS))
+    branches = {column: columns.pop(column) for column in leading}
+    leading_mark = marks.pop(0) if marks and not (stream.few or leading) else None
 
     tests = [Q(**{f"{column}__in": values}) for column, values in columns.items()]
     tests += [has_mark([mark.kind], mark.refs, mark.key) for mark in marks]
-    runs = runs.annotate(position=position, tie=tie).filter(*map(_unindexed, (*tests, *stream.tests)))
-    return Branches(runs.filter(*(Q(**{f"position__{how}": bound}) for how, bound in stream.times)), branches)
+    passing = [_unindexed(test) for test in (*tests, *stream.tests)]
+    in_time = [Q(**{f"position__{how}": bound}) for how, bound in stream.times]
+    runs = runs.annotate(position=UNINDEXED_TIME if stream.few else F("time_ns"), tie=F("pk"))
+    if leading_mark is None:
+        return Branches(
+            runs.filter(stream.few or (Q() if leading else IN_ANY_AUTOMATION), *passing, *in_time), branches
+        )
+
+    # Not a join: SQLite would then read every mark of each ref.
+    marked = RunMark.objects.annotate(position=F("time_ns"), tie=F("run_id"))
+    marked = marked.filter(*in_time, kind=leading_mark.kind, key=leading_mark.key)
+    if passing:
+        marked = marked.filter(_finds_one(Run.objects.filter(*passing, pk=OuterRef("run_id"))))
+    return Branches(runs, {"ref": leading_mark.refs}, through=marked)
 
 
 def _leading(columns: Mapping[str, Collection[Any]], indexes: Sequence[tuple[str, ...]]) -> tuple[str, ...]:
@@ -82,3 +84,8 @@ def _leading(columns: Mapping[str, Collection[Any]], indexes: Sequence[tuple[str
 
 def _unindexed(test: Q) -> Coalesce:
     return Coalesce(ExpressionWrapper(test, output_field=BooleanField()), False)
+
+
+def _finds_one(rows: QuerySet[Any]) -> Q:
+    """Not EXISTS, for which PostgreSQL may first read every row that could match."""
+    return Q(IsNull(Subquery(rows.values("pk")[:1]), False))

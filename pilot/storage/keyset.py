@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
 from django.db import connection
-from django.db.models import F, Model, Q, QuerySet
+from django.db.models import Model, Q, QuerySet
 from django.db.models.expressions import RawSQL
 
 M = TypeVar("M", bound=Model)
@@ -18,23 +18,24 @@ class Branches(Generic[M]):
 
     rows: QuerySet[M, Any]
     values: Mapping[str, Collection[Any]]  # by column; none is empty
+    # Another table that lists the rows, and has those columns in their place. The order's last key is a row's id.
+    through: QuerySet[Any, Any] | None = None
 
     def first(self, wanted: Q, order: Sequence[str], limit: int) -> QuerySet[M, Any]:
         """The first rows in `order`, though not sorted."""
-        names = {column: f"branch_{place}" for place, column in enumerate(self.values)}
-        rows: QuerySet[M, Any] = self.rows.filter(wanted).alias(**{name: F(column) for column, name in names.items()})
-        of_any = rows.filter(**{f"{names[column]}__in": values for column, values in self.values.items()})
+        listed = (self.rows if self.through is None else self.through).filter(wanted).order_by(*order)
+        keys = [key.lstrip("-") for key in order]
         if connection.vendor == "sqlite" or all(len(values) == 1 for values in self.values.values()):
-            return of_any.order_by(*order)[:limit]
+            first = listed.filter(**{f"{column}__in": values for column, values in self.values.items()})[:limit]
+            return first if self.through is None else self.rows.filter(pk__in=first.values(keys[-1]))
 
         # SQLite leaves each value of an IN once the limit is reached. PostgreSQL would read and sort them all.
-        of_one = rows.filter(**{name: RawSQL(f"{name}.value", []) for name in names.values()})
-        keys = [key.lstrip("-") for key in order]
-        branch, parameters = of_one.order_by(*order).values_list("pk", *keys)[:limit].query.sql_with_params()
-        tables = [f"(VALUES {','.join(['(%s)'] * len(self.values[c]))}) {name} (value)" for c, name in names.items()]
-        in_order = ", ".join(key.replace("-", "") + " DESC" * key.startswith("-") for key in order)
+        of_one = listed.filter(**{column: RawSQL(f"of_{column}.value", []) for column in self.values})
+        branch, parameters = of_one.values_list(*keys)[:limit].query.sql_with_params()
+        tables = [f"(VALUES {','.join(['(%s)'] * len(self.values[name]))}) of_{name} (value)" for name in self.values]
+        in_order = ", ".join(key.lstrip("-") + " DESC" * key.startswith("-") for key in order)
         first_ids = RawSQL(
-            f"SELECT pk FROM {', '.join(tables)}, LATERAL ({branch}) found ORDER BY {in_order} LIMIT %s",
+            f"SELECT {keys[-1]} FROM {', '.join(tables)}, LATERAL ({branch}) found ORDER BY {in_order} LIMIT %s",
             [*(value for values in self.values.values() for value in values), *parameters, limit],
         )
         return self.rows.filter(pk__in=first_ids)
