@@ -32,10 +32,9 @@ def measure(lab: Lab) -> Iterator[Figure]:
 
     rows = lab.sizes.file_rows
     with lab.site() as site:
-        peak, elapsed = _import(site, rows)
-        yield Figure(f"`pilot import` of {rows:,} CSV rows ({rows / elapsed:,.0f}/s)", peak, " MB", at_most=200)
-        peak, elapsed = _export(site.start(with_baselines=False), rows)
-        yield Figure(f"The process that exports them ({rows / elapsed:,.0f}/s)", peak, " MB", at_most=200)
+        yield Figure(f"`pilot import` of {rows:,} CSV rows: peak RSS", _import(site, rows), " MB", at_most=200)
+        site.start(with_baselines=False)
+        yield Figure("Their export: the server's largest peak RSS", _export(site, rows), " MB", at_most=200)
 
 
 def _megabytes(pid: int, field: str) -> float:
@@ -68,7 +67,7 @@ def _long_ingest(site: Site, observations: int) -> list[float]:
     return held
 
 
-def _import(site: Site, rows: int) -> tuple[float, float]:
+def _import(site: Site, rows: int) -> float:
     file, dice, start_ns = site.folder / "runs.csv", random.Random("import"), time.time_ns() - 8 * DAY
     with file.open("w", newline="") as text:
         table = csv.writer(text)
@@ -76,7 +75,7 @@ def _import(site: Site, rows: int) -> tuple[float, float]:
         for number in range(rows):
             observed_at = workload.stamp(start_ns + 7 * DAY * number // rows)
             table.writerow((f"run-{number:07}", "completed", observed_at, dice.randrange(10_000)))
-    started, peak = time.perf_counter(), 0.0
+    peak = 0.0
     importer = site.spawn("-m", "pilot", "import", str(file), "--side=current", "--project=shop", "--automation=orders")
     try:
         while importer.poll() is None:
@@ -85,12 +84,11 @@ def _import(site: Site, rows: int) -> tuple[float, float]:
     finally:
         stop_group(importer)
     confirm(site.value("SELECT COUNT(*) FROM runs_run") == rows, "every row would be imported")
-    return peak, time.perf_counter() - started
+    return peak
 
 
-def _export(site: Site, rows: int) -> tuple[float, float]:
-    started = time.perf_counter()
+def _export(site: Site, rows: int) -> float:
     with contextlib.closing(HTTPConnection(HOST, next(iter(site.servers)), timeout=120)) as connection:
         connection.request("GET", "/api/v1/runs/export/?format=csv", headers=site.headers)
         confirm(sum(1 for _ in connection.getresponse()) == rows + 1, "every run would be exported")
-    return max(_of_a_server(site, "VmHWM")), time.perf_counter() - started
+    return max(_of_a_server(site, "VmHWM"))
