@@ -23,6 +23,7 @@ from pilot.storage.keyset import Listing
 
 _FEW_MATCHES = 2000
 _SAMPLE = 100
+_MOST_SPANNED = 50_000  # finding the times of more would take longer than walking back to them
 Id = Annotated[int, Field(ge=1, lt=2**63)]
 
 
@@ -133,7 +134,7 @@ def _reported_step(side: Side, step_id: str) -> Q:
 def _searched(streams: list[Stream], text: str) -> list[Stream]:
     """Few matches are read from the index of refs. Many are common enough to meet while walking back in time."""
     begins = Q(ref__gte=text, ref__lt=text + "\U0010ffff")
-    if Run.objects.filter(begins).order_by("ref").values("ref")[:_FEW_MATCHES].count() < _FEW_MATCHES:
+    if _has_fewer(begins, _FEW_MATCHES):
         by_prefix = [stream._replace(few=begins & (stream.few or Q())) for stream in streams]
     else:
         span = _span_of(text, begins)
@@ -142,10 +143,14 @@ def _searched(streams: list[Stream], text: str) -> list[Stream]:
     return by_prefix + [one._replace(columns={**one.columns, "input_ref": [text]}) for one in by_input]
 
 
+def _has_fewer(begins: Q, runs: int) -> bool:
+    return Run.objects.filter(begins).order_by("ref").values("ref")[:runs].count() < runs
+
+
 def _span_of(prefix: str, begins: Q) -> list[tuple[str, int]]:
     """Ids often begin with a date or a counter. An old one's runs must not be sought among all the later ones."""
     newest = Run.objects.filter(IN_ANY_AUTOMATION).order_by("-time_ns").values_list("ref", flat=True)[:_SAMPLE]
-    if any(ref.startswith(prefix) for ref in newest):
+    if any(ref.startswith(prefix) for ref in newest) or not _has_fewer(begins, _MOST_SPANNED):
         return []
     ends = Run.objects.filter(begins).aggregate(gte=Min(UNINDEXED_TIME), lte=Max(UNINDEXED_TIME))
     return [(how, time_ns) for how, time_ns in ends.items() if time_ns is not None]
