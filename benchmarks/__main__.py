@@ -22,6 +22,7 @@ def main() -> None:
     parser.add_argument("sections", nargs="*", metavar="SECTION", help=f"of {', '.join(SECTIONS)}; default: all")
     parser.add_argument("--quick", action="store_true", help="small sizes: a trial of the benchmark, not a measurement")
     parser.add_argument("--runs", type=int, metavar="N", help=f"the large history (default: {FULL.large_history:,})")
+    parser.add_argument("--rounds", type=int, metavar="N", help=f"of each measurement (default: {FULL.rounds})")
     parser.add_argument("--data", type=Path, metavar="FOLDER", help="keep the seeded histories here, for a day's reuse")
     parser.add_argument(
         "--postgres",
@@ -35,7 +36,7 @@ def main() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the servers are stopped too
 
     sizes = QUICK if arguments.quick else FULL
-    sizes = replace(sizes, large_history=arguments.runs or sizes.large_history)
+    sizes = replace(sizes, large_history=arguments.runs or sizes.large_history, rounds=arguments.rounds or sizes.rounds)
     with tempfile.TemporaryDirectory(prefix="pilot-bench-") as scratch:
         lab = Lab(sizes, Path(scratch), arguments.data, arguments.postgres)
         database = "PostgreSQL, two servers, two workers" if lab.postgres else f"SQLite {sqlite3.sqlite_version}"

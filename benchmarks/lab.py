@@ -21,14 +21,18 @@ class Sizes:
     requests: int  # in one round of single records
     small_history: int
     large_history: int
-    page_samples: int
+    samples_a_round: int  # of each page
     workflows: int
     steps: int
     long_ingest: int
     file_rows: int
 
+    @property
+    def page_samples(self) -> int:
+        return self.rounds * self.samples_a_round
 
-FULL = Sizes(5, 20_000, 800, 10_000, 1_000_000, 60, 1000, 10_000, 360_000, 1_000_000)
+
+FULL = Sizes(5, 20_000, 800, 10_000, 1_000_000, 12, 1000, 10_000, 360_000, 1_000_000)
 QUICK = Sizes(1, 4000, 400, 1000, 10_000, 5, 100, 2000, 20_000, 20_000)
 
 

@@ -64,9 +64,9 @@ def _worst(when: str, times: Times, baselines: Times, against: str, at_most: flo
 def _ingest_rates(small: Site, large: Site, rounds: int, runs: int) -> list[float]:
     rates: dict[Site, list[float]] = {small: [], large: []}
     for site in rates:
-        warm_up(site, "observations", bodies(workload.mixed_observations("warm", runs // 2)))
+        warm_up(site, "observations", bodies(workload.mixed_observations("run-warm", runs // 2)))
     for number in range(rounds):
-        sent = bodies(workload.mixed_observations(f"more-{number}", runs))
+        sent = bodies(workload.mixed_observations(f"run-more-{number}", runs))
         for site, found in rates.items():
             found.append(rate(site, "observations", sent))
     return [median(found) for found in rates.values()]
@@ -75,7 +75,7 @@ def _ingest_rates(small: Site, large: Site, rounds: int, runs: int) -> list[floa
 @contextmanager
 def _ingesting(site: Site) -> Iterator[None]:
     """One sender that never pauses. Each pass over the bodies gives their runs new ids."""
-    templates, stop = bodies(workload.mixed_observations("busy", 10 * BATCH)), threading.Event()
+    templates, stop = bodies(workload.mixed_observations("run-busy", 10 * BATCH)), threading.Event()
 
     def send() -> None:
         with closing(site.connect()) as connection:
