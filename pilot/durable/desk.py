@@ -11,7 +11,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from typing import Any, Protocol, TypeVar
 
-from django.db import InterfaceError, OperationalError, connection
+from django.db import InterfaceError, InternalError, OperationalError, connection
 
 from pilot.durable.faults import StoreBusyError
 from pilot.storage.transactions import give_way
@@ -76,7 +76,7 @@ class Desk:
 def _carry_out(work: Work, orders: list[_Order]) -> None:
     try:
         results = work([item for _, item, _ in orders])
-    except (OperationalError, InterfaceError):
+    except (OperationalError, InterfaceError, InternalError):  # the last is what a read-only PostgreSQL raises
         connection.close()  # after a database restart, only a new connection works
         for _, _, answer in orders:
             answer.set_exception(StoreBusyError())

@@ -90,7 +90,8 @@ def postgres_database(url: str) -> sqlalchemy.Engine:
         raise RefusedError("invalid_database_url", "must be a postgresql:// address", "url")
     return sqlalchemy.create_engine(
         parsed.set(drivername="postgresql+psycopg"),
-        connect_args={"application_name": "pilot-engine", "connect_timeout": 10},
+        # A session that opens read-only, as during a failover, would stay in the pool and fail for ever.
+        connect_args={"application_name": "pilot-engine", "connect_timeout": 10, "target_session_attrs": "read-write"},
         pool_size=_POSTGRES_CONNECTIONS,
         max_overflow=0,
         pool_pre_ping=True,

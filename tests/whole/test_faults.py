@@ -78,6 +78,9 @@ def unwritable(site):
             admin.execute(f"ALTER DATABASE {site.database} SET default_transaction_read_only = on")
             admin.execute("SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = %s", [site.database])
             yield
+            failures = site.log.read_text().count("InternalError")
+            # Long enough for the worker and its engine to connect again while it is read-only.
+            wait_for(lambda: site.log.read_text().count("InternalError") > failures + 1)
             admin.execute(f"ALTER DATABASE {site.database} RESET default_transaction_read_only")
         return
     if not hasattr(resource, "prlimit"):
