@@ -6,7 +6,7 @@ from hypothesis import HealthCheck, settings
 
 from pilot.access.models import User
 from pilot.jobs.models import Job
-from pilot.jobs.queue import run_next
+from pilot.jobs.services import run_next
 from tests.support.api import CommittingClient, LocalApi
 from tests.support.browser import QUIET_FLAGS, Visitor, find_chromium
 from tests.support.site import Site

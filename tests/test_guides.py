@@ -16,7 +16,7 @@ import pytest
 from pilot import client
 from pilot.formats.reports import OPTION_NAMES
 from pilot.formats.reports.keys import SCALAR_KEYS
-from pilot.transfer.exports import COLUMNS
+from pilot.sources.exports import COLUMNS
 
 GUIDES = Path(__file__).parents[1] / "docs" / "guides"
 BLOCK = re.compile(r'^```(\w*)(?: title="(.+?)")?\n(.*?)^```$', re.MULTILINE | re.DOTALL)

@@ -124,7 +124,7 @@ def offences(source):
 
 def test_no_module_sorts_parses_or_ranges_over_a_step_id():
     files = list((ROOT / "pilot").rglob("*.py"))
-    assert ROOT / "pilot/core/stability.py" in files
+    assert ROOT / "pilot/core/stepids/stability.py" in files
     assert [f"{file.relative_to(ROOT)}:{found}" for file in files for found in offences(file.read_text())] == []
 
 

@@ -18,9 +18,9 @@ def main(runs: int) -> None:
     from django.test import Client
 
     from benchmarks.programs.baselines import PlainEvent
-    from pilot.access.actor import LOCAL
     from pilot.access.models import User
-    from pilot.access.tokens import NewToken, create_token
+    from pilot.access.services.tokens import NewToken, create_token
+    from pilot.core.actor import LOCAL
 
     with connection.schema_editor() as editor:
         editor.create_model(PlainEvent)
@@ -36,12 +36,12 @@ def main(runs: int) -> None:
 
 
 def _fill(runs: int) -> None:
-    from pilot.access.actor import LOCAL
-    from pilot.jobs.queue import run_next
-    from pilot.runs.ingest import ingest
-    from pilot.runs.triage.requests import NewRule
+    from pilot.core.actor import LOCAL
+    from pilot.jobs.services import run_next
+    from pilot.runs.ingest.services import ingest
+    from pilot.runs.triage.schemas import NewRule
     from pilot.runs.triage.services import add_rule
-    from pilot.versions.requests import VersionSubmission
+    from pilot.versions.schemas import VersionSubmission
     from pilot.versions.services import submit_version
 
     project = workload.BUSIEST[0]

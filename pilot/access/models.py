@@ -1,10 +1,10 @@
-import json
 import time
-from typing import Any
 
 from django.contrib.auth.base_user import AbstractBaseUser, BaseUserManager
 from django.db import models
 
+from pilot.core.actor import Actor
+from pilot.core.roles import CAPABILITIES
 from pilot.storage.fields import RefField
 
 
@@ -19,6 +19,10 @@ class User(AbstractBaseUser):
 
     objects = BaseUserManager["User"]()
     USERNAME_FIELD = "username"
+
+    @property
+    def actor(self) -> Actor:
+        return Actor(self.username, CAPABILITIES[self.role], frozenset(self.projects) or None, self.pk)
 
 
 class Token(models.Model):
@@ -54,30 +58,3 @@ class Project(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["ref"], name="project_by_ref")]
-
-
-class AuditHead(models.Model):
-    """The one row under which the chain grows. It is what shows that the last entries were not removed."""
-
-    count = models.BigIntegerField(default=0)
-    sha256 = models.CharField(max_length=64, default="0" * 64)
-
-
-class AuditEntry(models.Model):
-    id = models.BigIntegerField(primary_key=True)  # its place in the chain, from 1
-    time_ns = models.BigIntegerField()
-    actor = models.TextField()
-    action = models.TextField()
-    project_ref = RefField()  # empty for users and tokens
-    automation_ref = RefField()
-    subject = models.TextField()
-    details_json = models.TextField()  # text, because jsonb would reorder what was hashed
-    sha256 = models.CharField(max_length=64)
-
-    class Meta:
-        indexes = [models.Index(fields=["project_ref", "id"], name="audit_by_project")]
-
-    @property
-    def details(self) -> dict[str, Any]:
-        details: dict[str, Any] = json.loads(self.details_json)
-        return details

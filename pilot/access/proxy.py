@@ -3,15 +3,17 @@
 from ipaddress import IPv4Address, IPv6Address, ip_address
 
 from django.conf import settings
+from django.core.exceptions import MiddlewareNotUsed
+from django.http import HttpRequest, HttpResponse
+from django.utils.functional import SimpleLazyObject
 
-from pilot.access import audit
-from pilot.access.actor import SYSTEM
 from pilot.access.models import User
+from pilot.audit import services as audit
+from pilot.core.actor import SYSTEM
 from pilot.core.errors import ForbiddenError, RefusedError
-from pilot.core.values import checked_ref
+from pilot.core.validation.values import checked_ref
 from pilot.storage.transactions import write_transaction
-
-__all__ = ["client_address", "is_trusted", "user_named"]
+from pilot.web.middleware import Responder
 
 
 def is_trusted(text: str) -> bool:
@@ -74,3 +76,22 @@ def _create(name: str) -> User:
         if is_new:
             audit.record(SYSTEM, "user.create", f"user:{name}", role=role, projects=[], proxy=True)
     return user
+
+
+def read_proxy_headers(respond: Responder) -> Responder:
+    """Takes the client's address, and the user's name, from the headers of a proxy in PILOT_TRUSTED_PROXIES."""
+    if not settings.PILOT.trusted_proxies:
+        raise MiddlewareNotUsed
+
+    def middleware(request: HttpRequest) -> HttpResponse:
+        peer = request.META.get("REMOTE_ADDR", "")
+        if is_trusted(peer):
+            request.META["REMOTE_ADDR"] = client_address(peer, request.META.get("HTTP_X_FORWARDED_FOR", ""))
+            header = settings.PILOT.proxy_user_header
+            if header and (name := request.headers.get(header, "").strip()):
+                # No session is made, so access ends when the proxy's does. Lazy, because the API takes tokens alone.
+                request.user = SimpleLazyObject(lambda: user_named(name))  # type: ignore[assignment]
+                request.is_signed_in_by_proxy = True  # type: ignore[attr-defined]
+        return respond(request)
+
+    return middleware

@@ -1,7 +1,6 @@
 from django.urls import path
 
 from pilot.access.pages import admin, sessions
-from pilot.access.trail import urls as trail
 
 urlpatterns = [
     path("setup/", sessions.setup, name="setup"),
@@ -11,7 +10,5 @@ urlpatterns = [
     path("users/", admin.user_list, name="users"),
     path("users/<int:pk>/", admin.user_detail, name="user"),
     path("users/tokens/", admin.new_token, name="token-new"),
-    path("users/tokens/<int:pk>/revoke/", admin.revoke_token, name="token-revoke"),
-    *trail.urlpatterns,
+    path("users/tokens/<int:pk>/revoke/", admin.token_revocation, name="token-revoke"),
 ]
-api_patterns = trail.api_patterns

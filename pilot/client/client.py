@@ -13,8 +13,8 @@ from pilot.client.reporter import Reporter, spell_run_id
 from pilot.client.runs import Run
 from pilot.client.tally import Stats
 from pilot.core.records import DurableRunSnapshot, RunnerShadowEvent, SafeAutomationRunRef
-from pilot.core.reports import Observation, ShadowComparison
-from pilot.core.vocabulary import Side
+from pilot.core.records.reports import Observation, ShadowComparison
+from pilot.core.records.vocabulary import Side
 
 P = ParamSpec("P")
 R = TypeVar("R")

@@ -19,8 +19,8 @@ from pilot.client.hashing import keyed_hash
 from pilot.client.outcomes import CANCELLED, COMPLETED, FAILED, milliseconds_since, status_after
 from pilot.client.reporter import Reporter, spell_run_id
 from pilot.core.errors import RefusedError
-from pilot.core.reports import Observation
-from pilot.core.vocabulary import Side
+from pilot.core.records.reports import Observation
+from pilot.core.records.vocabulary import Side
 
 _chance = random.SystemRandom()  # leaves the runner's seeded generator alone, and differs after a fork
 _tasks: set["asyncio.Task[None]"] = set()  # a loop keeps only weak references to its tasks

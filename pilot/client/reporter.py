@@ -9,11 +9,11 @@ from uuid import UUID
 
 from pilot.client.outbox import Outbox
 from pilot.client.transport import Transport
-from pilot.core.base import Record
 from pilot.core.errors import Problem, RefusedError
 from pilot.core.records import RunnerShadowEvent
-from pilot.core.reports import Observation, ShadowComparison
+from pilot.core.records.reports import Observation, ShadowComparison
 from pilot.core.times import from_ns
+from pilot.core.validation.base import Record
 
 _ROUTES: dict[type[Record], str] = {
     RunnerShadowEvent: "events/",

@@ -9,9 +9,9 @@ from typing import Any, Self
 from pilot.client.outcomes import CANCELLED, COMPLETED, milliseconds_since, status_after
 from pilot.client.reporter import Reporter
 from pilot.core.records import RunnerShadowEvent
-from pilot.core.reports import Observation
-from pilot.core.values import MAX_STEPS, Scalar
-from pilot.core.vocabulary import ActivityStatus, RunnerShadowBoundary, Side
+from pilot.core.records.reports import Observation
+from pilot.core.records.vocabulary import ActivityStatus, RunnerShadowBoundary, Side
+from pilot.core.validation.values import MAX_STEPS, Scalar
 
 
 class _Timed:

@@ -14,7 +14,7 @@ from typing import Any
 
 from pilot import __version__
 from pilot.core.errors import Problem, RefusedError
-from pilot.core.reports import IngestAnswer
+from pilot.core.records.reports import IngestAnswer
 
 _MAX_ANSWER_BYTES = 2**20
 _NOT_PILOT = Problem(None, "unexpected_answer", "the answer was not a pilot server's; check the address")

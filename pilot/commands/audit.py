@@ -26,9 +26,9 @@ def run(arguments: argparse.Namespace) -> int:
     from pilot.config.boot import boot
 
     boot()
-    from pilot.access.trail.verification import Anchor, verify
+    from pilot.audit.verification import ChainHead, verify
 
-    head, breaks = verify(*(Anchor(*parts) for parts in heads))
+    head, breaks = verify(*(ChainHead(*parts) for parts in heads))
     if not breaks:
         print(f"The audit log is whole: {head.count:,} {'entry' if head.count == 1 else 'entries'}.\nHead: {head}")
         return 0

@@ -36,18 +36,18 @@ def _prepare(url: str, companions: ExitStack) -> None:
     from pilot.config.boot import boot
 
     boot()
-    from pilot.access.actor import LOCAL
-    from pilot.access.tokens import NewToken, create_token
-    from pilot.access.users import NewUser, create_user
+    from pilot.access.services.tokens import NewToken, create_token
+    from pilot.access.services.users import NewUser, create_user
+    from pilot.core.actor import LOCAL
     from pilot.core.roles import Role
-    from pilot.demo.cast import gather
+    from pilot.demo.users import create_demo_users
 
-    cast = gather()
+    users = create_demo_users()
     for name in _STORIES:
         story = import_module(f"pilot.demo.{name}")
-        story.fill(cast)
+        story.fill(users)
         if hasattr(story, "beside"):
-            companions.enter_context(story.beside(cast, url))
+            companions.enter_context(story.beside(users, url))
     password = secrets.token_urlsafe(12)
     create_user(LOCAL, NewUser(username=_VISITOR, role=Role.ADMIN, password=password))
     token = create_token(LOCAL, NewToken(owner="your-runner", role=Role.OPERATOR))

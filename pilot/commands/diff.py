@@ -5,10 +5,18 @@ import sys
 from dataclasses import replace
 from pathlib import Path
 
-from pilot.commands._git import read_at_revision
-from pilot.commands._step_report import EXIT_CODES, RENDERERS, Outcome, as_json, as_json_of_many, as_text, worst_verdict
-from pilot.core.definitions import DefinitionFormat, Finding
+from pilot.commands.shared.git import read_at_revision
+from pilot.commands.shared.step_report import (
+    EXIT_CODES,
+    RENDERERS,
+    FileCheck,
+    as_json,
+    as_json_of_many,
+    as_text,
+    worst_verdict,
+)
 from pilot.core.errors import RefusedError
+from pilot.core.stepids.definitions import DefinitionFormat, Finding
 from pilot.formats.definitions import DefinitionFile, UnreadableError, load_source, read_definition
 
 
@@ -42,7 +50,7 @@ def run(arguments: argparse.Namespace) -> int:
     return EXIT_CODES[worst_verdict(outcomes)]
 
 
-def _pair(parent_file: str, child_file: str, file_format: str | None) -> Outcome:
+def _pair(parent_file: str, child_file: str, file_format: str | None) -> FileCheck:
     reading = parent_file
     try:
         parent = read_definition(load_source(Path(parent_file)), file_format, parent_file)
@@ -55,7 +63,7 @@ def _pair(parent_file: str, child_file: str, file_format: str | None) -> Outcome
     return replace(outcome, errors=[*in_parent, *outcome.errors])
 
 
-def _against(revision: str, file: str, file_format: str | None) -> Outcome:
+def _against(revision: str, file: str, file_format: str | None) -> FileCheck:
     reading = file
     try:
         child = read_definition(load_source(Path(file)), file_format, file)
@@ -77,12 +85,12 @@ def _id_faults(parent: DefinitionFile) -> tuple[Finding, ...]:
     return parent.check(None).errors if parent.errors else ()
 
 
-def _judge(file: str, parent: DefinitionFile | None, child: DefinitionFile) -> Outcome:
+def _judge(file: str, parent: DefinitionFile | None, child: DefinitionFile) -> FileCheck:
     check = child.check(parent.definition if parent else None)
     errors = [(file, error) for error in check.errors]
-    return Outcome(file, check.report, errors, check.warnings, check.advice, child.lines)
+    return FileCheck(file, check.report, errors, check.warnings, check.advice, child.lines)
 
 
-def _unreadable(file: str, culprit: str, refusal: RefusedError) -> Outcome:
+def _unreadable(file: str, culprit: str, refusal: RefusedError) -> FileCheck:
     finding = refusal.finding if isinstance(refusal, UnreadableError) else Finding(refusal.rule, refusal.message)
-    return Outcome(file, None, [(culprit, finding)])
+    return FileCheck(file, None, [(culprit, finding)])

@@ -5,10 +5,10 @@ import json
 import textwrap
 from typing import Any
 
-from pilot.commands.remote import Server, add_url_argument
-from pilot.core.base import Record
+from pilot.commands.shared.remote import Server, add_url_argument
 from pilot.core.errors import RefusedError
-from pilot.core.values import SafeRef
+from pilot.core.validation.base import Record
+from pilot.core.validation.values import SafeRef
 
 _EXIT_CODES = {"ready": 0, "not_ready": 1, "insufficient_evidence": 3}
 _DETAIL_INDENT = " " * 16
@@ -41,8 +41,9 @@ def _from_home(target: _Target) -> Any:
     from pilot.config.boot import boot
 
     boot()
-    from pilot.access.actor import LOCAL
-    from pilot.cutover.selectors import named_automation, readiness_of
+    from pilot.core.actor import LOCAL
+    from pilot.cutover.readiness.selectors import readiness_of
+    from pilot.runs.automations.selectors import named_automation
 
     return readiness_of(named_automation(LOCAL, target.project_id, target.automation_id)).model_dump(mode="json")
 

@@ -15,10 +15,10 @@ from typing import IO, Any
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
 
-from pilot.commands.remote import Server, add_url_argument
+from pilot.commands.shared.remote import Server, add_url_argument
 from pilot.core.errors import Problem, RefusedError
-from pilot.core.reports import IngestAnswer, Observation
-from pilot.core.vocabulary import Side
+from pilot.core.records.reports import IngestAnswer, Observation
+from pilot.core.records.vocabulary import Side
 from pilot.formats import reports
 
 ALL_STORED, SOME_REJECTED, UNREADABLE = 0, 1, 2
@@ -66,7 +66,7 @@ def run(arguments: argparse.Namespace) -> int:
 
 class _Import:
     def __init__(self, options: reports.ImportOptions, store: reports.Store, errors: IO[str]) -> None:
-        self.outcome = reports.Outcome()
+        self.outcome = reports.ImportTotals()
         self._options = options
         self._store = store
         self._errors = errors
@@ -160,8 +160,8 @@ def _store(arguments: argparse.Namespace) -> reports.Store:
     from pilot.config.boot import boot
 
     boot()
-    from pilot.access.actor import LOCAL
-    from pilot.runs.ingest import ingest
+    from pilot.core.actor import LOCAL
+    from pilot.runs.ingest.services import ingest
 
     return partial(ingest, LOCAL, "observations")
 
@@ -209,14 +209,14 @@ def _ingest_answer(body: Any, count: int) -> IngestAnswer:
     raise RefusedError("unexpected_answer", "did not account for the records; is it a pilot server?", "--url")
 
 
-def _print_json(outcome: reports.Outcome, errors: IO[str]) -> None:
+def _print_json(outcome: reports.ImportTotals, errors: IO[str]) -> None:
     sys.stdout.write(f'{{"accepted": {outcome.accepted}, "duplicates": {outcome.duplicates}, "errors": [')
     errors.seek(0)
     sys.stdout.writelines(iter(partial(errors.read, 2**16), ""))
     print("]}")
 
 
-def _print_text(outcome: reports.Outcome, *, is_dry_run: bool) -> None:
+def _print_text(outcome: reports.ImportTotals, *, is_dry_run: bool) -> None:
     if is_dry_run:
         print(f"{outcome.accepted:,} valid, {outcome.rejected:,} rejected. Nothing was stored.")
     else:

@@ -28,11 +28,13 @@ def run(arguments: argparse.Namespace) -> int:
     boot()
     from django.conf import settings
 
-    from pilot.access.models import Project
-    from pilot.upkeep.retention import Pruned, forget_sign_ins, prune
+    from pilot.access.selectors import project_refs
+    from pilot.access.services.sign_in import forget_sign_ins
+    from pilot.core.actor import LOCAL
+    from pilot.upkeep.retention import Pruned, prune
 
     # An empty variable in a script must not widen the prune to every project.
-    if arguments.project is not None and arguments.project not in Project.objects.values_list("ref", flat=True):
+    if arguments.project is not None and arguments.project not in project_refs(LOCAL):
         raise RefusedError("unknown_project", "is not a project here", "--project")
     days = arguments.days or settings.PILOT.retention_days
     pruned = prune(days, project_ref=arguments.project, dry_run=arguments.dry_run) if days else Pruned()

@@ -6,11 +6,11 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from pilot.commands._step_report import EXIT_CODES, RENDERERS, Outcome
-from pilot.commands.remote import Server, add_url_argument
-from pilot.core.definitions import DefinitionFormat, Finding
+from pilot.commands.shared.remote import Server, add_url_argument
+from pilot.commands.shared.step_report import EXIT_CODES, RENDERERS, FileCheck
 from pilot.core.errors import Problem, RefusedError
-from pilot.core.stability import StepIdReport
+from pilot.core.stepids.definitions import DefinitionFormat, Finding
+from pilot.core.stepids.stability import StepIdReport
 from pilot.formats.definitions import UnreadableError, decode_source, load_source
 
 
@@ -38,7 +38,7 @@ def run(arguments: argparse.Namespace) -> int:
         **{key: getattr(arguments, key) for key in ("workflow", "workflow_version", "author", "format")},
     }
     status, answer = _to_server(arguments.url, body) if arguments.url is not None else _to_home(body)
-    outcome = Outcome(
+    outcome = FileCheck(
         arguments.file,
         StepIdReport.model_validate(answer["report"]),
         errors=[(arguments.file, Finding.parse(error["rule"], error["message"])) for error in answer.get("errors", ())],
@@ -66,9 +66,9 @@ def _to_home(body: dict[str, Any]) -> tuple[int, Any]:
     from pilot.config.boot import boot
 
     boot()
-    from pilot.access.actor import LOCAL
+    from pilot.core.actor import LOCAL
     from pilot.versions.api.answers import Rejection, version_detail
-    from pilot.versions.requests import VersionSubmission
+    from pilot.versions.schemas import VersionSubmission
     from pilot.versions.services import RejectedError, submit_version
 
     try:

@@ -26,7 +26,7 @@ def run(arguments: argparse.Namespace) -> int:
 
     address = free_address(arguments.host, arguments.port)
     boot()
-    from pilot.access.first_admin import new_setup_code
+    from pilot.access.services.first_admin import new_setup_code
     from pilot.upkeep.checks import advice, check_settings
 
     check_settings()

@@ -22,19 +22,19 @@ def run(arguments: argparse.Namespace) -> int:
     from pilot.config.boot import boot
 
     boot()
-    from pilot.access import tokens
-    from pilot.access.actor import LOCAL
     from pilot.access.models import Token
+    from pilot.access.services.tokens import NewToken, create_token, revoke_token
+    from pilot.core.actor import LOCAL
 
     if arguments.action == "create":
-        request = tokens.NewToken(owner=arguments.name, role=arguments.role, projects=arguments.project)
-        print(tokens.create_token(LOCAL, request))
+        request = NewToken(owner=arguments.name, role=arguments.role, projects=arguments.project)
+        print(create_token(LOCAL, request))
     elif arguments.action == "list":
         for token in Token.objects.select_related("owner").order_by("pk"):
             state = "revoked" if token.revoked_ns else "active"
             print(token.prefix, token.owner.username, token.role, ",".join(token.projects) or "*", state, sep="\t")
     elif found := Token.objects.filter(prefix=arguments.id).first():
-        tokens.revoke_token(LOCAL, found)
+        revoke_token(LOCAL, found)
         print("The token is revoked.", file=sys.stderr)
     else:
         raise RefusedError("not_found", "no token has that id; `pilot token list` shows them")

@@ -9,7 +9,7 @@ _BYTES_BETWEEN_COLLECTIONS = 2 * 2**20
 _received = 0
 
 
-def collect_seldom() -> None:
+def tune_garbage_collection() -> None:
     """Call it once everything is imported.
 
     A batch of reports is tens of thousands of objects with no cycle among them. By default, the collector walks them

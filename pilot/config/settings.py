@@ -7,7 +7,7 @@ from pilot import __version__
 from pilot.config import home
 from pilot.config.databases import database_settings
 from pilot.config.options import Options, read_options
-from pilot.core.reports import MAX_BODY_BYTES
+from pilot.core.records.reports import MAX_BODY_BYTES
 
 PILOT = read_options(Options)
 
@@ -28,13 +28,15 @@ USE_I18N = False
 # Each of these may have `urls` and `handlers` modules, which are found by name.
 PILOT_APPS = [
     "pilot.jobs",
+    "pilot.audit",
     "pilot.access",
     "pilot.intake",
     "pilot.versions",
     "pilot.runs",
-    "pilot.transfer",
+    "pilot.sources",
     "pilot.cutover",
     "pilot.durable",
+    "pilot.overview",
     "pilot.upkeep",
     "pilot.web",
 ]
@@ -50,7 +52,7 @@ INSTALLED_APPS = [
     "drf_spectacular_sidecar",
 ]
 MIDDLEWARE = [
-    "pilot.web.middleware.hear_senders_out",
+    "pilot.web.middleware.drain_refused_bodies",
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "pilot.web.middleware.log_requests",
@@ -59,7 +61,7 @@ MIDDLEWARE = [
     "pilot.web.middleware.SlashMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
-    "pilot.web.middleware.believe_proxies",
+    "pilot.access.proxy.read_proxy_headers",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "django_htmx.middleware.HtmxMiddleware",
@@ -122,7 +124,7 @@ DATA_UPLOAD_MAX_MEMORY_SIZE = FILE_UPLOAD_MAX_MEMORY_SIZE = MAX_BODY_BYTES + 2**
 FILE_UPLOAD_HANDLERS = ["django.core.files.uploadhandler.MemoryFileUploadHandler"]
 
 REST_FRAMEWORK: dict[str, Any] = {
-    "DEFAULT_AUTHENTICATION_CLASSES": [],
+    "DEFAULT_AUTHENTICATION_CLASSES": ["pilot.access.authentication.BearerToken"],
     "DEFAULT_PERMISSION_CLASSES": [],
     "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
     "DEFAULT_PARSER_CLASSES": ["rest_framework.parsers.JSONParser"],

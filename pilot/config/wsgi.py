@@ -7,7 +7,7 @@ from django.core.handlers.wsgi import WSGIHandler
 from django.urls import reverse
 
 from pilot.config.boot import boot
-from pilot.config.garbage import collect_seldom
+from pilot.config.garbage import tune_garbage_collection
 from pilot.config.supervisor import stop_with
 
 if granian := multiprocessing.parent_process():
@@ -18,4 +18,4 @@ sys.setswitchinterval(0.0005)
 boot(migrate=False)
 application = WSGIHandler()
 reverse("healthz")  # imports every view now, instead of in the first request
-collect_seldom()
+tune_garbage_collection()

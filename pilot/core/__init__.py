@@ -1,10 +1,8 @@
 """The rules of pilot: pure Python, with no Django and no I/O. What this module exports is the public surface."""
 
-from pilot.core.compare import Comparison, Difference, compare_observations
-from pilot.core.definitions import DefinitionFormat, Rename, Step, Transition, WorkflowDef
+from pilot.core.comparison.judge import Comparison, Difference, compare_observations
+from pilot.core.comparison.rules import ComparisonRule
 from pilot.core.errors import InvalidIntakeError, Problem, RefusedError, UnsafeMetadataError
-from pilot.core.intake import DurableIntakeRequest, DurableIntakeResult, normalize_intake
-from pilot.core.leaks import find_leak, screen_for_leaks
 from pilot.core.ports import (
     AttemptCompletionPort,
     AutomationRunObserver,
@@ -16,7 +14,6 @@ from pilot.core.ports import (
     WorkTaskClaimPort,
     WorkTaskObserver,
 )
-from pilot.core.recorder import InMemoryRunnerShadowRecorder
 from pilot.core.records import (
     DurableActivityResult,
     DurableAttemptOutcome,
@@ -31,12 +28,10 @@ from pilot.core.records import (
     SafeWorkTaskRef,
     validate_failure_category,
 )
-from pilot.core.reports import Observation, ShadowComparison, StepResult
-from pilot.core.rules import ComparisonRule
-from pilot.core.safety import validate_safe_ref, validate_safe_summary, validate_step_id
-from pilot.core.settings import ComparisonSettings
-from pilot.core.stability import StepIdCheck, StepIdReport, check_step_ids
-from pilot.core.vocabulary import (
+from pilot.core.records.intake import DurableIntakeRequest, DurableIntakeResult, normalize_intake
+from pilot.core.records.recorder import InMemoryRunnerShadowRecorder
+from pilot.core.records.reports import Observation, ShadowComparison, StepResult
+from pilot.core.records.vocabulary import (
     ActivityStatus,
     DurableFailureCategory,
     IntakeKind,
@@ -44,6 +39,11 @@ from pilot.core.vocabulary import (
     Side,
     Verdict,
 )
+from pilot.core.settings import ComparisonSettings
+from pilot.core.stepids.definitions import DefinitionFormat, Rename, Step, Transition, WorkflowDef
+from pilot.core.stepids.stability import StepIdCheck, StepIdReport, check_step_ids
+from pilot.core.validation.leaks import find_leak, screen_for_leaks
+from pilot.core.validation.shapes import validate_safe_ref, validate_safe_summary, validate_step_id
 
 __all__ = [
     "ActivityStatus",

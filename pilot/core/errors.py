@@ -52,3 +52,11 @@ class ConflictError(RefusedError):
 
 class TooLargeError(RefusedError):
     """The input is past a documented limit."""
+
+
+class ThrottledError(RefusedError):
+    """Too many sign-ins have failed."""
+
+
+class UnauthenticatedError(RefusedError):
+    """There is no valid token."""

@@ -4,9 +4,9 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, Field
 
-from pilot.core.base import Record
 from pilot.core.errors import RefusedError
-from pilot.core.values import Count, Refs, SafeRef, mapping_of_at_most
+from pilot.core.validation.base import Record
+from pilot.core.validation.values import Count, Refs, SafeRef, mapping_of_at_most
 
 _YEAR_HOURS = 366 * 24
 _IN_FLIGHT = "queued scheduled pending claiming starting started running in_progress retry verifying"
@@ -71,3 +71,9 @@ def _without_nulls(patch: Any, model: type[Record] = AutomationSettings) -> Any:
     # A null under an unknown key stays, so that the key is refused.
     kept = {key: value for key, value in patch.items() if value is not None or key not in model.model_fields}
     return {**kept, "policy": _without_nulls(kept["policy"], Policy)} if "policy" in kept else kept
+
+
+def flattened(settings: AutomationSettings) -> dict[str, Any]:
+    values = settings.model_dump(mode="json")
+    policy = values.pop("policy")
+    return values | {f"policy.{name}": value for name, value in policy.items()}

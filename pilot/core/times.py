@@ -76,3 +76,7 @@ def parse_time(value: object) -> datetime | None:
     if not _EPOCH <= time < _LAST:
         raise UnsafeMetadataError("time_out_of_range", "must be between the years 1970 and 2261")
     return _with_nanosecond(time.astimezone(UTC), nanosecond)
+
+
+def day_label(day: int) -> str:
+    return (_EPOCH + timedelta(days=day)).date().isoformat()

@@ -1,15 +1,14 @@
 from django.urls import path
 
-from pilot.cutover.api import decisions as decisions_api
-from pilot.cutover.api import readiness as readiness_api
-from pilot.cutover.overview.urls import urlpatterns as overview_patterns
-from pilot.cutover.pages import decisions, policy, readiness
+from pilot.cutover.decisions import api as decisions_api
+from pilot.cutover.decisions import pages as decisions
+from pilot.cutover.readiness import api as readiness_api
+from pilot.cutover.readiness.pages import policy, readiness
 
 urlpatterns = [
-    *overview_patterns,
     path("automations/<int:pk>/readiness/", readiness.readiness, name="readiness"),
     path("automations/<int:pk>/restart-evidence/", readiness.restart, name="restart-evidence"),
-    path("automations/<int:pk>/decide/", readiness.new_decision, name="new-decision"),
+    path("automations/<int:pk>/decide/", decisions.new_decision, name="new-decision"),
     path("automations/<int:pk>/policy/", policy.automation_policy, name="policy"),
     path("projects/<int:pk>/policy/", policy.project_policy, name="project-policy"),
     path("decisions/", decisions.decision_list, name="decisions"),

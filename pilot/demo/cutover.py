@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from datetime import timedelta
 from typing import Any
 
-from pilot.cutover import snapshots
-from pilot.cutover.requests import NewDecision
-from pilot.cutover.services import submit_decision
-from pilot.demo.cast import Cast
-from pilot.runs.ingest import ingest
-from pilot.versions.requests import VersionSubmission
+from pilot.cutover.decisions.schemas import NewDecision
+from pilot.cutover.decisions.services import submit_decision
+from pilot.cutover.readiness.services import refresh_all
+from pilot.demo.users import DemoUsers
+from pilot.runs.ingest.services import ingest
+from pilot.versions.schemas import VersionSubmission
 from pilot.versions.services import submit_version
 
 _PROJECT = "payments"
@@ -18,19 +18,19 @@ _PAYOUT_STEPS = ("collect-balances", "screen-recipients", "send-transfers")
 Report = dict[str, Any]
 
 
-def fill(cast: Cast) -> None:
-    _ready_and_proposed(cast)
-    _diverging(cast)
-    _short_of_evidence(cast)
-    snapshots.refresh_all()
+def fill(users: DemoUsers) -> None:
+    _ready_and_proposed(users)
+    _diverging(users)
+    _short_of_evidence(users)
+    refresh_all()
 
 
-def _ready_and_proposed(cast: Cast) -> None:
+def _ready_and_proposed(users: DemoUsers) -> None:
     steps = "".join(f"  - id: {step_id}\n" for step_id in _PAYOUT_STEPS)
     source = f"workflow: seller-payouts\nversion: '4'\nsteps:\n{steps}"
-    submit_version(cast.operator, VersionSubmission(project_id=_PROJECT, filename="payouts.yaml", source=source))
+    submit_version(users.operator, VersionSubmission(project_id=_PROJECT, filename="payouts.yaml", source=source))
     reports = []
-    for number, current, shadow in _runs(cast, "seller-payouts", "payout", count=420, days=12):
+    for number, current, shadow in _runs(users, "seller-payouts", "payout", count=420, days=12):
         has_failed = number % 45 == 20
         for side in (current, shadow):
             side["workflow_version"] = "4"
@@ -39,39 +39,39 @@ def _ready_and_proposed(cast: Cast) -> None:
                 side |= {"status": "failed", "failure_category": "timeout"}
                 side["steps"][-1] |= {"status": "failed", "failure_category": "timeout"}
         reports += [current] if number == 150 else [current, shadow]
-    ingest(cast.reporter, "observations", reports)
+    ingest(users.reporter, "observations", reports)
     reason = "Twelve days side by side with no mismatch, timeouts included."
     proposal = NewDecision(project_id=_PROJECT, automation_id="seller-payouts", action="cut_over", reason=reason)
-    submit_decision(cast.operator, proposal)
+    submit_decision(users.operator, proposal)
 
 
-def _diverging(cast: Cast) -> None:
+def _diverging(users: DemoUsers) -> None:
     reports = []
-    for number, current, shadow in _runs(cast, "tax-invoices", "invoice", count=240, days=9):
-        tax_cents = cast.random.randrange(150, 9000)
+    for number, current, shadow in _runs(users, "tax-invoices", "invoice", count=240, days=9):
+        tax_cents = users.random.randrange(150, 9000)
         rounds_down = number > 100 and number % 19 == 0
         current["fields"], shadow["fields"] = {"tax_cents": tax_cents}, {"tax_cents": tax_cents - rounds_down}
         if number % 60 == 30:
             current["status"] = shadow["status"] = "failed"
         reports += [current, shadow]
-    ingest(cast.reporter, "observations", reports)
+    ingest(users.reporter, "observations", reports)
 
 
-def _short_of_evidence(cast: Cast) -> None:
+def _short_of_evidence(users: DemoUsers) -> None:
     reports = []
-    for _, current, shadow in _runs(cast, "nightly-ledger-close", "close", count=9, days=8):
-        current["fields"] = shadow["fields"] = {"entries": cast.random.randrange(40_000, 55_000)}
+    for _, current, shadow in _runs(users, "nightly-ledger-close", "close", count=9, days=8):
+        current["fields"] = shadow["fields"] = {"entries": users.random.randrange(40_000, 55_000)}
         reports += [current, shadow]
-    ingest(cast.reporter, "observations", reports)
+    ingest(users.reporter, "observations", reports)
 
 
-def _runs(cast: Cast, automation: str, noun: str, count: int, days: int) -> Iterator[tuple[int, Report, Report]]:
+def _runs(users: DemoUsers, automation: str, noun: str, count: int, days: int) -> Iterator[tuple[int, Report, Report]]:
     """Both sides of matching runs, from `days` ago until half an hour ago."""
     for number in range(count):
-        time = cast.now - timedelta(days=days * (1 - number / (count - 1)), minutes=cast.random.uniform(30, 70))
+        time = users.now - timedelta(days=days * (1 - number / (count - 1)), minutes=users.random.uniform(30, 70))
         run = {"project_id": _PROJECT, "automation_id": automation, "run_id": f"{noun}-{7000 + number}"}
         shared = {"run": run, "status": "completed", "attempt_count": 1, "observed_at": time.isoformat()}
-        duration_ms = cast.random.lognormvariate(8.3, 0.35)
+        duration_ms = users.random.lognormvariate(8.3, 0.35)
         current = {**shared, "side": "current", "duration_ms": round(duration_ms)}
-        shadow = {**shared, "side": "shadow", "duration_ms": round(duration_ms * cast.random.uniform(0.6, 0.9))}
+        shadow = {**shared, "side": "shadow", "duration_ms": round(duration_ms * users.random.uniform(0.6, 0.9))}
         yield number, current, shadow

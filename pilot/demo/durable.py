@@ -14,16 +14,17 @@ from typing import Any
 import httpx
 from django.conf import settings
 
-from pilot.access.actor import LOCAL
-from pilot.access.projects import ensure_project
-from pilot.access.tokens import NewToken, create_token
+from pilot.access.services.projects import ensure_project
+from pilot.access.services.tokens import NewToken, create_token
+from pilot.core.actor import LOCAL
 from pilot.core.roles import Role
-from pilot.demo.cast import Cast
+from pilot.demo.users import DemoUsers
 from pilot.durable.orders import NewExecution
 from pilot.durable.requests import Kind
 from pilot.durable.services import start_execution
 from pilot.intake.services import submit_intake
-from pilot.runs.configuring import ProjectPatch, configure_project
+from pilot.runs.automations.schemas import ProjectPatch
+from pilot.runs.automations.services import configure_project
 from pilot.storage.transactions import write_transaction
 
 PROJECT = "job-service"
@@ -40,16 +41,16 @@ _RUNS: dict[str, dict[str, str]] = {
 }
 
 
-def fill(cast: Cast) -> None:
+def fill(users: DemoUsers) -> None:
     with write_transaction():
         project = ensure_project(PROJECT)
-    configure_project(cast.reviewer, project, ProjectPatch.model_validate({"defaults": {"shadow_source": "durable"}}))
+    configure_project(users.reviewer, project, ProjectPatch.model_validate({"defaults": {"shadow_source": "durable"}}))
     for ticket in _CHAINS.values():
-        submit_intake(cast.operator, {"project_id": PROJECT, "kind": "jira_issue_key", "ticket_key": ticket})
+        submit_intake(users.operator, {"project_id": PROJECT, "kind": "jira_issue_key", "ticket_key": ticket})
 
 
 @contextmanager
-def beside(cast: Cast, url: str) -> Iterator[None]:
+def beside(users: DemoUsers, url: str) -> Iterator[None]:
     """The service reports to the demo over HTTP, and is its sandbox connection `job-service`."""
     token = secrets.token_hex(16)
     tokens = {
@@ -66,13 +67,13 @@ def beside(cast: Cast, url: str) -> Iterator[None]:
             address = service.stdout.readline().strip()
             os.environ["PILOT_CONNECTIONS"] = json.dumps({PROJECT: {"url": address, "token": token, "sandbox": True}})
             with httpx.Client(base_url=address, headers={"Authorization": f"Bearer {token}"}, trust_env=False) as http:
-                _drive(cast, lambda route, **body: http.post(route, json=body).raise_for_status().json())
+                _drive(users, lambda route, **body: http.post(route, json=body).raise_for_status().json())
             yield
         finally:
             service.terminate()
 
 
-def _drive(cast: Cast, call: Call) -> None:
+def _drive(users: DemoUsers, call: Call) -> None:
     compared = [chain for chain in _CHAINS if chain != "soak"]  # that one never ends, and is there to be cancelled
     for chain in compared:
         call("start_chain", project_id=PROJECT, chain_ref=chain, input_ref=f"jira:{_CHAINS[chain]}")
@@ -93,10 +94,10 @@ def _drive(cast: Cast, call: Call) -> None:
 
     outcome = {"status": "verifying", "review_result_refs": ["review:1"], "verifier_result_refs": ["tests:1"]}
     trial = {"kind": Kind.TEST_EXECUTION, **named, "run_id": "trial-1", "outcome": outcome}
-    start_execution(cast.operator, NewExecution.model_validate(trial))
+    start_execution(users.operator, NewExecution.model_validate(trial))
     for chain, ticket in _CHAINS.items():
         order = NewExecution(kind=Kind.CHAIN_SHADOW, project_id=PROJECT, chain_ref=chain, input_ref=f"jira:{ticket}")
-        start_execution(cast.operator, order)
+        start_execution(users.operator, order)
 
 
 def _examples() -> Path:

@@ -3,11 +3,11 @@
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
-from pilot.demo.cast import Cast
+from pilot.demo.users import DemoUsers
 from pilot.intake.services import submit_intake
-from pilot.runs.ingest import ingest
+from pilot.runs.ingest.services import ingest
 from pilot.runs.models import Divergence
-from pilot.runs.triage.requests import DivergenceDecision, NewRule
+from pilot.runs.triage.schemas import DivergenceDecision, NewRule
 from pilot.runs.triage.services import add_rule, fix_divergence
 
 PROJECT = "support-desk"
@@ -19,52 +19,52 @@ _SENT_TWICE = 5
 Report = dict[str, Any]
 
 
-def fill(cast: Cast) -> None:
+def fill(users: DemoUsers) -> None:
     observations, events = [], []
     for number in range(_RUNS):
-        finished = cast.now - timedelta(minutes=(_RUNS - 1 - number) * 95 + 2)
+        finished = users.now - timedelta(minutes=(_RUNS - 1 - number) * 95 + 2)
         run = {"project_id": PROJECT, "automation_id": "answer-tickets", "run_id": f"HELP-{2100 + number}"}
-        current, shadow = (_observation(cast, run, side, finished) for side in ("current", "shadow"))
-        passed = _events(cast, run, finished)
+        current, shadow = (_observation(users, run, side, finished) for side in ("current", "shadow"))
+        passed = _events(users, run, finished)
         observations += _with_mishap(_RUNS - 1 - number, current, shadow, passed)
         events += passed
-    ingest(cast.reporter, "events", events)
-    ingest(cast.reporter, "observations", observations + _never_pairing(cast) + _refused(observations[0]))
-    _triage(cast)
+    ingest(users.reporter, "events", events)
+    ingest(users.reporter, "observations", observations + _never_pairing(users) + _refused(observations[0]))
+    _triage(users)
     for number in range(_RUNS - 4, _RUNS):
         ticket = {"project_id": PROJECT, "kind": "jira_issue_key", "ticket_key": f"HELP-{2100 + number}"}
-        submit_intake(cast.operator, ticket)
+        submit_intake(users.operator, ticket)
     objective = {"objective_text": "Answer what is still open from last week", "objective_title_hint": "Backlog sweep"}
-    submit_intake(cast.operator, {"project_id": PROJECT, "kind": "objective_text", **objective})
+    submit_intake(users.operator, {"project_id": PROJECT, "kind": "objective_text", **objective})
 
 
-def _triage(cast: Cast) -> None:
+def _triage(users: DemoUsers) -> None:
     """One difference is noise. Another was marked fixed, and has come back."""
     noise = {"kind": "equivalent", "field": "fields", "key": "queue", "pairs": [["billing", "Billing"]]}
     scope = {"project_id": PROJECT, "automation_id": "answer-tickets"}
     add_rule(
-        cast.reviewer, NewRule.model_validate(scope | noise | {"reason": "The new engine capitalizes queue names"})
+        users.reviewer, NewRule.model_validate(scope | noise | {"reason": "The new engine capitalizes queue names"})
     )
     [sent_twice] = [
         divergence
         for divergence in Divergence.objects.filter(automation__project__ref=PROJECT)
         if divergence.cause == [{"field": "steps", "key": "send"}]
     ]
-    fix_divergence(cast.operator, sent_twice, DivergenceDecision(reason="The send step now has an idempotency key"))
+    fix_divergence(users.operator, sent_twice, DivergenceDecision(reason="The send step now has an idempotency key"))
     run = {**scope, "run_id": f"HELP-{2100 + _RUNS}"}
-    current, shadow = (_observation(cast, run, side, datetime.now(UTC)) for side in ("current", "shadow"))
-    ingest(cast.reporter, "observations", _with_mishap(_SENT_TWICE, current, shadow, []))
+    current, shadow = (_observation(users, run, side, datetime.now(UTC)) for side in ("current", "shadow"))
+    ingest(users.reporter, "observations", _with_mishap(_SENT_TWICE, current, shadow, []))
 
 
-def _observation(cast: Cast, run: Report, side: str, finished: datetime) -> Report:
+def _observation(users: DemoUsers, run: Report, side: str, finished: datetime) -> Report:
     pace = 1.0 if side == "current" else 0.7
     steps: list[Report] = [
-        {"step_id": step_id, "status": "ok", "duration_ms": round(pace * cast.random.lognormvariate(7.5, 0.6))}
+        {"step_id": step_id, "status": "ok", "duration_ms": round(pace * users.random.lognormvariate(7.5, 0.6))}
         for step_id in _STEPS
     ]
     return {
         "side": side,
-        "run": {**run, "trace_id": f"{side}-{cast.random.getrandbits(32):08x}"},
+        "run": {**run, "trace_id": f"{side}-{users.random.getrandbits(32):08x}"},
         "status": "completed",
         "attempt_count": 1,
         "input_ref": f"jira:{run['run_id']}",
@@ -78,11 +78,11 @@ def _observation(cast: Cast, run: Report, side: str, finished: datetime) -> Repo
     }
 
 
-def _events(cast: Cast, run: Report, finished: datetime) -> list[Report]:
+def _events(users: DemoUsers, run: Report, finished: datetime) -> list[Report]:
     claim = {
         "run": run,
         "attempt_count": 1,
-        "claim_id": f"claim-{cast.random.getrandbits(24):06x}",
+        "claim_id": f"claim-{users.random.getrandbits(24):06x}",
         "runner_id": "cron-1",
     }
     return [
@@ -114,14 +114,14 @@ def _with_mishap(age: int, current: Report, shadow: Report, events: list[Report]
     return [current] if age % 40 == 9 else [current, shadow]
 
 
-def _never_pairing(cast: Cast) -> list[Report]:
+def _never_pairing(users: DemoUsers) -> list[Report]:
     """Each side uses its own run ids, which is the commonest mistake of a first day."""
     return [
         {
             "side": side,
             "run": {"project_id": PROJECT, "automation_id": "close-stale-tickets", "run_id": f"{prefix}-{hours}"},
             "status": "completed",
-            "observed_at": (cast.now - timedelta(hours=hours)).isoformat(),
+            "observed_at": (users.now - timedelta(hours=hours)).isoformat(),
         }
         for hours in range(1, 60, 6)
         for side, prefix in (("current", "cron"), ("shadow", "execution"))

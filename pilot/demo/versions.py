@@ -3,10 +3,10 @@
 from datetime import timedelta
 from typing import Any, NamedTuple
 
-from pilot.demo.cast import Cast
-from pilot.runs.ingest import ingest
+from pilot.demo.users import DemoUsers
+from pilot.runs.ingest.services import ingest
 from pilot.versions.models import Version
-from pilot.versions.requests import VersionDecision, VersionSubmission
+from pilot.versions.schemas import VersionDecision, VersionSubmission
 from pilot.versions.services import decline_version, submit_version
 
 PROJECT = "warehouse"
@@ -68,43 +68,45 @@ class _Ran(NamedTuple):
     declines_every: int = 0  # one run in so many fails to charge the card
 
 
-def fill(cast: Cast) -> None:
+def fill(users: DemoUsers) -> None:
     def submit(workflow: str, source: str) -> Version:
-        return submit_version(cast.operator, VersionSubmission(project_id=PROJECT, workflow=workflow, source=source))[0]
+        return submit_version(users.operator, VersionSubmission(project_id=PROJECT, workflow=workflow, source=source))[
+            0
+        ]
 
     first, second, third = (submit("fulfilment", source) for source in _FULFILMENT)
     one, two = (_Ran(version.label, version.step_ids, 40) for version in (first, second))
     three = _Ran(third.label, third.step_ids, 5)  # it has stopped retrying, which step credit then flags
     sides = [(one, one)] * 40 + [(two, two)] * 80 + [(two, three)] * 40 + [(three, three)] * 40
-    reports = _runs(cast, "fulfilment", sides)
+    reports = _runs(users, "fulfilment", sides)
 
     restock = submit("restock", _RESTOCK)
-    reports += _runs(cast, "restock", [(_Ran(restock.label, restock.step_ids),) * 2] * 24)
+    reports += _runs(users, "restock", [(_Ran(restock.label, restock.step_ids),) * 2] * 24)
     reason = VersionDecision(reason="These are the same steps; keep their ids")
-    decline_version(cast.reviewer, submit("restock", _RESTOCK_RENUMBERED), reason)
+    decline_version(users.reviewer, submit("restock", _RESTOCK_RENUMBERED), reason)
     submit("restock", _RESTOCK_REWRITTEN)
-    ingest(cast.reporter, "observations", reports)
+    ingest(users.reporter, "observations", reports)
 
 
-def _runs(cast: Cast, workflow: str, sides: list[tuple[_Ran, _Ran]]) -> list[dict[str, Any]]:
+def _runs(users: DemoUsers, workflow: str, sides: list[tuple[_Ran, _Ran]]) -> list[dict[str, Any]]:
     return [
         {
             "side": side,
             "run": {"project_id": PROJECT, "automation_id": workflow, "run_id": f"{workflow}-{1000 + number}"},
-            "observed_at": (cast.now - timedelta(days=10) * (1 - number / len(sides))).isoformat(),
-            **_outcome(cast, ran, number),
+            "observed_at": (users.now - timedelta(days=10) * (1 - number / len(sides))).isoformat(),
+            **_outcome(users, ran, number),
         }
         for number, pair in enumerate(sides)
         for side, ran in zip(("current", "shadow"), pair, strict=True)
     ]
 
 
-def _outcome(cast: Cast, ran: _Ran, number: int) -> dict[str, Any]:
+def _outcome(users: DemoUsers, ran: _Ran, number: int) -> dict[str, Any]:
     steps: list[dict[str, Any]] = []
     status = "completed"
     for place, step_id in enumerate(ran.step_ids):
         steps.append(
-            {"step_id": step_id, "status": "ok", "duration_ms": round(cast.random.lognormvariate(4 + place / 2, 0.4))}
+            {"step_id": step_id, "status": "ok", "duration_ms": round(users.random.lognormvariate(4 + place / 2, 0.4))}
         )
         if step_id == "charge card" and number % ran.declines_every == 0:
             steps[-1] |= {"status": "failed", "failure_category": "timeout"}

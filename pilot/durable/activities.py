@@ -4,8 +4,7 @@ from collections import Counter
 from collections.abc import Callable
 from typing import TypeVar
 
-from pilot.core.base import Record
-from pilot.core.compare import Judge, Report
+from pilot.core.comparison.judge import Judge, Report
 from pilot.core.records import (
     RunnerShadowEvent,
     SafeAutomationRunRef,
@@ -13,8 +12,9 @@ from pilot.core.records import (
     SafeWorkflowStageRef,
     SafeWorkTaskRef,
 )
-from pilot.core.values import Count, OptionalRef, SafeRef, SafeSummary
-from pilot.core.vocabulary import RunnerShadowBoundary
+from pilot.core.records.vocabulary import RunnerShadowBoundary
+from pilot.core.validation.base import Record
+from pilot.core.validation.values import Count, OptionalRef, SafeRef, SafeSummary
 from pilot.durable.adapters.answers import CurrentChainRun, GitOps
 from pilot.durable.adapters.screen import ScreenedPorts
 from pilot.durable.faults import Fault, PortError

@@ -5,18 +5,18 @@ from django.shortcuts import get_object_or_404
 from pydantic import Field
 from rest_framework.request import Request
 
-from pilot.access.actor import Actor
-from pilot.core.base import Record
+from pilot.core.actor import Actor
+from pilot.core.records.vocabulary import Verdict
 from pilot.core.roles import Capability
-from pilot.core.values import OptionalRef
-from pilot.core.vocabulary import Verdict
+from pilot.core.validation.base import Record
+from pilot.core.validation.values import OptionalRef
 from pilot.durable import selectors, services
 from pilot.durable.models import Execution
 from pilot.durable.orders import NewExecution
 from pilot.durable.outcomes import Stage, State, Stop, TraceStep
 from pilot.durable.requests import Kind
 from pilot.storage.keyset import Listing
-from pilot.web.api import Answer, ApiView, Refusal, Stamp, Stored, answer, operation, page_of
+from pilot.web.api import Answer, ApiView, Refusal, Stored, Timestamp, answer, operation, page_of
 from pilot.web.paging import PageQuery
 
 Id = Annotated[int, Field(ge=1, lt=2**63)]
@@ -50,9 +50,9 @@ class ExecutionRow(Answer):
     sandbox: bool
     started_by: str | None = Field(description="Null if reports started it.")
     cancelled_by: str | None
-    created_at: Stamp
-    started_at: Stamp | None
-    finished_at: Stamp | None
+    created_at: Timestamp
+    started_at: Timestamp | None
+    finished_at: Timestamp | None
     stop: Stored[Stop] | None
 
 
@@ -105,7 +105,7 @@ class Executions(ApiView):
     def get(self, request: Request) -> HttpResponse:
         """List executions of durable workflows, newest first."""
         query = self.query(ExecutionQuery)
-        return self.page(query.listing(self.actor), query, lambda execution: ExecutionRow(**_values(execution)))
+        return self.page(query.listing(self.actor), query, lambda rows: (ExecutionRow(**_values(row)) for row in rows))
 
     @operation(Capability.OPERATE, body=NewExecution, answers={201: ExecutionDetail})
     def post(self, request: Request) -> HttpResponse:

@@ -5,8 +5,8 @@ import time
 from collections import defaultdict
 from collections.abc import Collection
 
-from pilot.core.compare import digest_of
-from pilot.core.vocabulary import Origin, RunnerShadowBoundary
+from pilot.core.comparison.judge import digest_of
+from pilot.core.records.vocabulary import Origin, RunnerShadowBoundary
 from pilot.durable.models import Execution
 from pilot.durable.outcomes import State
 from pilot.durable.requests import POSTED, Kind

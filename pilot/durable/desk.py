@@ -14,7 +14,7 @@ from typing import Any, Protocol, TypeVar
 from django.db import InterfaceError, InternalError, OperationalError, connection
 
 from pilot.durable.faults import StoreBusyError
-from pilot.storage.transactions import give_way
+from pilot.storage.transactions import pause_for_other_writers
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -68,7 +68,7 @@ class Desk:
                 batches[order[0]].append(order)
             for work, orders in batches.items():
                 _carry_out(work, orders)
-            give_way()
+            pause_for_other_writers()
             time.sleep(max(0, next_round - time.monotonic()))
         connection.close()
 

@@ -14,7 +14,7 @@ import sqlalchemy
 from dbos import DBOS, DBOSClient, WorkflowStatus
 
 from pilot.core.errors import ConflictError, RefusedError
-from pilot.core.values import checked_ref
+from pilot.core.validation.values import checked_ref
 from pilot.durable import history
 from pilot.durable.conf import load_settings
 from pilot.durable.connections import Connection, LazyAdapter, check_request, connect

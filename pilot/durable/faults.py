@@ -6,7 +6,7 @@ from enum import StrEnum
 
 from pilot.config.faults import locate
 from pilot.core.errors import RefusedError
-from pilot.core.vocabulary import DurableFailureCategory as Category
+from pilot.core.records.vocabulary import DurableFailureCategory as Category
 
 
 class Fault(StrEnum):

@@ -9,17 +9,17 @@ from django.db import connections
 
 from pilot.access.models import Project
 from pilot.core.records import SafeAutomationRunRef
-from pilot.core.reports import Observation
+from pilot.core.records.reports import Observation
+from pilot.core.records.vocabulary import Origin, Side
 from pilot.core.times import to_ns
-from pilot.core.vocabulary import Origin, Side
 from pilot.durable.adapters.posted import load_runner_records
 from pilot.durable.desk import Ask
 from pilot.durable.journal import Filing, RunnerRecord, run_key
 from pilot.durable.models import Execution
 from pilot.durable.outcomes import UNFINISHED, Outcome, Progress, State
 from pilot.durable.selectors import find_run
-from pilot.runs.criteria import ensure_automations
-from pilot.runs.ingest import store_comparisons, store_observations
+from pilot.runs.ingest.services import store_comparisons, store_observations
+from pilot.runs.judging.criteria import ensure_automations
 from pilot.runs.models import Automation
 from pilot.storage import bulk
 from pilot.storage.transactions import write_transaction

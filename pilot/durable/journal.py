@@ -4,12 +4,12 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
-from pilot.core.recorder import InMemoryRunnerShadowRecorder
 from pilot.core.records import RunnerShadowEvent, SafeAutomationRunRef
-from pilot.core.reports import Observation
+from pilot.core.records.recorder import InMemoryRunnerShadowRecorder
+from pilot.core.records.reports import Observation
+from pilot.core.records.vocabulary import Origin, RunnerShadowBoundary
 from pilot.core.settings import ComparisonSettings
 from pilot.core.times import to_ns
-from pilot.core.vocabulary import Origin, RunnerShadowBoundary
 from pilot.durable.outcomes import Outcome, Progress
 
 

@@ -5,10 +5,10 @@ from typing import Annotated, Any, Self
 
 from pydantic import Field, model_validator
 
-from pilot.core.base import Record
 from pilot.core.errors import RefusedError
 from pilot.core.records import SafeAutomationRunRef
-from pilot.core.values import OptionalRef
+from pilot.core.validation.base import Record
+from pilot.core.validation.values import OptionalRef
 from pilot.durable.connections import Terms, serves
 from pilot.durable.requests import POSTED, REQUESTS, AttemptOutcome, Kind, Request
 

@@ -2,10 +2,10 @@
 
 from enum import StrEnum
 
-from pilot.core.base import Record
 from pilot.core.records import DurableActivityResult
-from pilot.core.reports import ShadowComparison
-from pilot.core.values import Count, OptionalRef, SafeRef, SafeSummary
+from pilot.core.records.reports import ShadowComparison
+from pilot.core.validation.base import Record
+from pilot.core.validation.values import Count, OptionalRef, SafeRef, SafeSummary
 
 
 class State(StrEnum):

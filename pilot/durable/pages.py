@@ -7,19 +7,20 @@ from django.shortcuts import get_object_or_404, render
 from django.urls import reverse
 
 from pilot.access.models import Project
-from pilot.core.base import Record
+from pilot.core.records.vocabulary import DurableFailureCategory
 from pilot.core.roles import Capability
-from pilot.core.vocabulary import DurableFailureCategory
+from pilot.core.validation.base import Record
 from pilot.cutover.webhook.delivery import webhook_status
 from pilot.durable import selectors, services
 from pilot.durable.api import ExecutionQuery, Id
 from pilot.durable.orders import NewExecution
 from pilot.durable.outcomes import UNFINISHED, State
 from pilot.durable.requests import CHAIN_PREFIX, AttemptOutcome, Kind
-from pilot.intake.selectors import intakes
-from pilot.jobs.health import work_health
+from pilot.intake.selectors import visible_intakes
 from pilot.jobs.models import Worker
-from pilot.runs.selectors import automations, runs
+from pilot.jobs.selectors import work_health
+from pilot.runs.automations.selectors import visible_automations
+from pilot.runs.search.selectors import visible_runs
 from pilot.web.inputs import query_string, read_record, typed_values
 from pilot.web.pages import PageRequest, done, page
 from pilot.web.paging import paginate
@@ -72,7 +73,7 @@ def execution_detail(request: PageRequest, pk: int) -> HttpResponse:
     }
     if execution.kind == Kind.CHAIN_SHADOW:
         context["intake"] = (
-            intakes(request.actor).filter(project=execution.project, input_ref=execution.run_ref).first()
+            visible_intakes(request.actor).filter(project=execution.project, input_ref=execution.run_ref).first()
         )
     return render(request, "durable/detail.html#execution" if request.htmx else "durable/detail.html", context)
 
@@ -84,11 +85,11 @@ def execution_new(request: PageRequest) -> HttpResponse:
         execution = services.start_execution(request.actor, read_record(NewExecution, request.POST, outcome=outcome))
         return done(request, reverse("execution", args=[execution.pk]), "The execution is queued.")
     start = read_record(_Start, request.GET)
-    intake = get_object_or_404(intakes(request.actor), pk=start.intake) if start.intake else None
-    run = get_object_or_404(runs(request.actor), pk=start.run) if start.run else None
+    intake = get_object_or_404(visible_intakes(request.actor), pk=start.intake) if start.intake else None
+    run = get_object_or_404(visible_runs(request.actor), pk=start.run) if start.run else None
     project = intake.project if intake else run.automation.project if run else None
     usable = selectors.connections_for(request.actor, project.ref if project else "")
-    chains = automations(request.actor).filter(ref__startswith=CHAIN_PREFIX).order_by("ref").values_list("ref")
+    chains = visible_automations(request.actor).filter(ref__startswith=CHAIN_PREFIX).order_by("ref").values_list("ref")
     context = {
         "kind": start.kind,
         "kinds": list(Kind),
@@ -98,7 +99,7 @@ def execution_new(request: PageRequest) -> HttpResponse:
         "projects": _projects(request),
         "connections": [(name, terms) for name, terms in usable if terms.sandbox or start.kind is Kind.RUN_SHADOW],
         "chains": list(dict.fromkeys(ref.removeprefix(CHAIN_PREFIX) for (ref,) in chains[:_CHOICES])),
-        "input_refs": intakes(request.actor).order_by("-pk").values_list("input_ref", flat=True)[:_CHOICES],
+        "input_refs": visible_intakes(request.actor).order_by("-pk").values_list("input_ref", flat=True)[:_CHOICES],
         "categories": [category for category in DurableFailureCategory if category],
         "enabled": settings.PILOT.durable_enabled,
     }

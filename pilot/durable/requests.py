@@ -5,11 +5,11 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from pilot.core.base import Record
 from pilot.core.errors import UnsafeMetadataError
 from pilot.core.records import DurableAttemptOutcome, DurableRunSnapshot, SafeAutomationRunRef
-from pilot.core.safety import MAX_REF_LENGTH
-from pilot.core.values import OptionalRef, SafeRef
+from pilot.core.validation.base import Record
+from pilot.core.validation.shapes import MAX_REF_LENGTH
+from pilot.core.validation.values import OptionalRef, SafeRef
 
 POSTED = "posted"
 SANDBOX_PREFIX = "sandbox:"

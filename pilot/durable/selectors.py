@@ -5,13 +5,13 @@ from collections.abc import Mapping
 
 from django.db.models import QuerySet
 
-from pilot.access.actor import Actor
+from pilot.core.actor import Actor
 from pilot.durable.conf import load_settings
 from pilot.durable.connections import Connection, Terms, serves
 from pilot.durable.models import Execution
 from pilot.durable.requests import POSTED
-from pilot.jobs.health import DEAD_AFTER
 from pilot.jobs.models import Worker
+from pilot.jobs.selectors import DEAD_AFTER
 from pilot.runs.models import Run
 
 

@@ -7,9 +7,9 @@ from collections.abc import Collection
 from django.conf import settings
 from django.db.models import Max
 
-from pilot.access.actor import Actor
 from pilot.access.models import Project
-from pilot.access.projects import ensure_project
+from pilot.access.services.projects import ensure_project
+from pilot.core.actor import Actor
 from pilot.core.errors import ConflictError, RefusedError
 from pilot.core.records import validate_failure_category
 from pilot.core.roles import Capability
@@ -22,10 +22,10 @@ from pilot.durable.outcomes import UNFINISHED, State
 from pilot.durable.requests import POSTED, ChainShadowRequest, Request, TestExecutionRequest, in_sandbox
 from pilot.durable.selectors import connection_terms, find_run
 from pilot.intake.models import Intake
-from pilot.jobs.queue import enqueue
+from pilot.jobs.services import enqueue
 from pilot.runs.models import Automation
 from pilot.storage import bulk
-from pilot.storage.transactions import write_transaction
+from pilot.storage.transactions import delete_in_batches, write_transaction
 
 __all__ = ["cancel_execution", "forget_runs", "retry_execution", "start_execution"]
 
@@ -118,3 +118,9 @@ def _check_subject(request: Request, project: Project) -> None:
             raise RefusedError("unknown_run", "has no current side yet, so there is nothing to observe", "run_id")
         if run.automation.is_sandbox:
             raise RefusedError("sandbox_run", "is a sandbox run, whose sides its own workflow wrote", "run_id")
+
+
+def prune_runless_executions(cutoff: int, project_ref: str | None, *, dry_run: bool) -> int:
+    executions = Execution.objects.filter(run=None, finished_ns__lt=cutoff)
+    executions = executions.filter(project__ref=project_ref) if project_ref else executions
+    return executions.count() if dry_run else delete_in_batches(executions)

@@ -5,7 +5,7 @@ from decimal import Decimal
 from typing import Any
 
 from pilot.core.errors import RefusedError, TooLargeError
-from pilot.core.reports import MAX_RECORDS
+from pilot.core.records.reports import MAX_RECORDS
 
 
 def _exact_float(spelling: str) -> float | Decimal:

@@ -3,16 +3,16 @@ from django.shortcuts import get_object_or_404
 from pydantic import RootModel
 from rest_framework.request import Request
 
-from pilot.access.actor import Actor
-from pilot.core.intake import DurableIntakeRequest, DurableIntakeResult
+from pilot.core.actor import Actor
+from pilot.core.records.intake import DurableIntakeRequest, DurableIntakeResult
+from pilot.core.records.vocabulary import IntakeKind
 from pilot.core.roles import Capability
-from pilot.core.values import OptionalRef
-from pilot.core.vocabulary import IntakeKind
+from pilot.core.validation.values import OptionalRef
 from pilot.intake.models import Intake
-from pilot.intake.selectors import intakes
+from pilot.intake.selectors import visible_intakes
 from pilot.intake.services import submit_intake
 from pilot.storage.keyset import Listing
-from pilot.web.api import Answer, ApiView, Stamp, answer, operation, page_of
+from pilot.web.api import Answer, ApiView, Timestamp, answer, operation, page_of
 from pilot.web.paging import PageQuery
 
 
@@ -22,7 +22,9 @@ class IntakeQuery(PageQuery):
     kind: IntakeKind | None = None
 
     def listing(self, actor: Actor) -> Listing[Intake]:
-        return Listing([self.narrow(intakes(actor), project_id="project__ref", input_ref="input_ref", kind="kind")])
+        return Listing(
+            [self.narrow(visible_intakes(actor), project_id="project__ref", input_ref="input_ref", kind="kind")]
+        )
 
 
 class NewIntake(RootModel[DurableIntakeRequest | DurableIntakeResult]):
@@ -36,7 +38,7 @@ class IntakeRow(Answer):
     input_ref: str
     safe_summary: str
     context_refs: list[str]
-    created_at: Stamp
+    created_at: Timestamp
 
 
 def _row(intake: Intake) -> IntakeRow:
@@ -56,7 +58,7 @@ class Intakes(ApiView):
     def get(self, request: Request) -> HttpResponse:
         """List intakes, newest first."""
         query = self.query(IntakeQuery)
-        return self.page(query.listing(self.actor), query, _row)
+        return self.page(query.listing(self.actor), query, lambda rows: map(_row, rows))
 
     @operation(Capability.REPORT, body=NewIntake, answers={200: IntakeRow, 201: IntakeRow})
     def post(self, request: Request) -> HttpResponse:
@@ -69,4 +71,4 @@ class OneIntake(ApiView):
     @operation(Capability.READ, answers=IntakeRow)
     def get(self, request: Request, pk: int) -> HttpResponse:
         """One intake."""
-        return answer(_row(get_object_or_404(intakes(self.actor), pk=pk)))
+        return answer(_row(get_object_or_404(visible_intakes(self.actor), pk=pk)))

@@ -1,17 +1,15 @@
 from django.http import HttpResponse
-from django.shortcuts import get_object_or_404, render
+from django.shortcuts import render
 from django.urls import reverse
 
-from pilot.access.models import Project
-from pilot.core.intake import DurableIntakeRequest
+from pilot.access.selectors import project_refs
+from pilot.core.records.intake import DurableIntakeRequest
 from pilot.core.roles import Capability
 from pilot.intake.api import IntakeQuery
-from pilot.intake.selectors import intakes
 from pilot.intake.services import submit_intake
-from pilot.runs.filters import RunFilter, filter_runs
 from pilot.web.inputs import read_record, typed_values
 from pilot.web.pages import PageRequest, done, page
-from pilot.web.paging import PageQuery, paginate
+from pilot.web.paging import paginate
 
 
 @page(Capability.READ, post=Capability.REPORT)
@@ -19,8 +17,8 @@ def intake_list(request: PageRequest) -> HttpResponse:
     if request.method == "POST":
         return _submit(request)
     query = read_record(IntakeQuery, request.GET)
-    projects = request.actor.scope(Project.objects.order_by("ref"), "ref").values_list("ref", flat=True)
-    context = {"page": paginate(query.listing(request.actor), query), "query": query, "projects": list(projects)}
+    projects = project_refs(request.actor)
+    context = {"page": paginate(query.listing(request.actor), query), "query": query, "projects": projects}
     return render(request, "intake/list.html", context)
 
 
@@ -33,11 +31,3 @@ def _submit(request: PageRequest) -> HttpResponse:
     intake, is_new = submit_intake(request.actor, values)
     message = "The intake is recorded." if is_new else "This project already had that intake."
     return done(request, reverse("intake", args=[intake.pk]), message)
-
-
-@page(Capability.READ)
-def intake_detail(request: PageRequest, pk: int) -> HttpResponse:
-    intake = get_object_or_404(intakes(request.actor), pk=pk)
-    runs = filter_runs(request.actor, RunFilter(project_id=intake.project.ref, input_ref=intake.input_ref))
-    context = {"intake": intake, "page": paginate(runs, read_record(PageQuery, request.GET))}
-    return render(request, "intake/detail.html", context)

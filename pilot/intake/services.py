@@ -1,8 +1,8 @@
 from typing import Any
 
-from pilot.access.actor import Actor
-from pilot.access.projects import ensure_project
-from pilot.core.intake import DurableIntakeRequest, DurableIntakeResult, normalize_intake
+from pilot.access.services.projects import ensure_project
+from pilot.core.actor import Actor
+from pilot.core.records.intake import DurableIntakeRequest, DurableIntakeResult, normalize_intake
 from pilot.core.roles import Capability
 from pilot.intake.models import Intake
 from pilot.storage.transactions import write_transaction

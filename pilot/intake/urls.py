@@ -4,7 +4,6 @@ from pilot.intake import api, pages
 
 urlpatterns = [
     path("intakes/", pages.intake_list, name="intakes"),
-    path("intakes/<int:pk>/", pages.intake_detail, name="intake"),
 ]
 api_patterns = [
     path("intakes/", api.Intakes.as_view()),

@@ -10,11 +10,11 @@ from functools import partial
 from django.db import DatabaseError, connection
 
 from pilot.core.times import DAY
-from pilot.jobs.health import HEARTBEAT_SECONDS
 from pilot.jobs.models import Worker
-from pilot.jobs.queue import run_next
 from pilot.jobs.registry import SERVICES, TASKS, Task
-from pilot.storage.transactions import give_way, write_transaction
+from pilot.jobs.selectors import HEARTBEAT_SECONDS
+from pilot.jobs.services import run_next
+from pilot.storage.transactions import pause_for_other_writers, write_transaction
 
 logger = logging.getLogger(__name__)
 
@@ -62,7 +62,7 @@ def _start(task: Task, seconds: float, stop: threading.Event) -> threading.Threa
                 logger.exception("a background task failed and will be tried again")
                 connection.close()  # after a database restart, only a new connection works
                 pause = _PAUSE_AFTER_FAULT_SECONDS
-            give_way()
+            pause_for_other_writers()
             stop.wait(pause)
         connection.close()
 

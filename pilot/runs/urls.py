@@ -1,7 +1,10 @@
 from django.urls import path
 
-from pilot.runs.api import automations, reports, runs
-from pilot.runs.pages import run_detail, run_list, settings
+from pilot.runs.automations import api as automations
+from pilot.runs.automations import pages as settings
+from pilot.runs.ingest import api as reports
+from pilot.runs.search import api as runs
+from pilot.runs.search.pages import run_detail, run_list
 from pilot.runs.triage import urls as triage
 
 urlpatterns = [

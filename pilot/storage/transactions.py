@@ -2,12 +2,15 @@
 
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import Any
 
 from django.conf import settings
 from django.db import OperationalError, connection, transaction
+from django.db.models import QuerySet
 
+_DELETED_AT_ONCE = 200
 # SQLite polls for its lock and keeps no queue. Threads of one process wait here instead, and take over at once.
 _sqlite_writer = threading.Lock()
 
@@ -45,7 +48,19 @@ def write_transaction() -> Iterator[None]:
         release()
 
 
-def give_way() -> None:
+def pause_for_other_writers() -> None:
     """For background work, between batches: pauses as long as this thread has held SQLite's lock since it last did."""
     seconds, _held.seconds = _held.seconds, 0.0
     time.sleep(min(seconds, 1))
+
+
+def delete_in_batches(rows: QuerySet[Any], *, lock: Callable[[], object] = lambda: None) -> int:
+    """In short transactions, each of which first calls `lock`."""
+    deleted = 0
+    while found := list(rows.values_list("pk", flat=True)[: 100 * _DELETED_AT_ONCE]):  # one search serves many batches
+        for start in range(0, len(found), _DELETED_AT_ONCE):
+            with write_transaction():
+                lock()
+                deleted += rows.filter(pk__in=found[start : start + _DELETED_AT_ONCE]).delete()[0]
+            pause_for_other_writers()
+    return deleted

@@ -8,8 +8,6 @@ from pilot.upkeep import retention
 
 logger = logging.getLogger(__name__)
 
-every(300)(retention.forget_sign_ins)
-
 
 @every(3600)
 def apply_retention() -> None:

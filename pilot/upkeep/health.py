@@ -8,7 +8,7 @@ from typing import Literal
 from django.conf import settings
 from django.db import Error, connection, transaction
 
-from pilot.jobs.health import work_health
+from pilot.jobs.selectors import work_health
 from pilot.storage import bulk
 
 __all__ = ["Health", "health"]

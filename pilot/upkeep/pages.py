@@ -9,11 +9,11 @@ from django.views.decorators.csrf import csrf_exempt
 from django.views.decorators.http import require_safe
 from prometheus_client.exposition import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 
-from pilot.core.base import Record
+from pilot.access.authentication import bearer_actor
 from pilot.core.roles import Capability
+from pilot.core.validation.base import Record
 from pilot.upkeep.health import health
 from pilot.upkeep.metrics import Metrics
-from pilot.web.api import bearer_actor
 from pilot.web.errors import RETRY_AFTER_SECONDS
 from pilot.web.inputs import read_record
 

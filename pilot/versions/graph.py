@@ -4,8 +4,8 @@ import json
 from collections.abc import Callable
 from typing import NamedTuple
 
-from pilot.core.alignment import StepRow, count_edges, diff_edges
-from pilot.core.definitions import WorkflowDef
+from pilot.core.stepids.alignment import StepChange, count_edges, diff_edges
+from pilot.core.stepids.definitions import WorkflowDef
 
 MAX_NODES = 100
 MAX_EDGES = 200
@@ -14,29 +14,34 @@ MAX_EDGES = 200
 CHANGES = {"added": ("+", "good"), "removed": ("−", "bad"), "changed": ("~", "warn"), "renamed": ("→", "info")}
 
 
-class Look(NamedTuple):
+class NodeStyle(NamedTuple):
     """How a step is drawn: its tone, and the lines below its id."""
 
     tone: str
     notes: list[str]
 
 
-def change_look(row: StepRow) -> Look:
+def change_style(row: StepChange) -> NodeStyle:
     if row.change == "same":
-        return Look("idle", [])
+        return NodeStyle("idle", [])
     mark, tone = CHANGES[row.change]
     notes = [f"{mark} {row.change}"] if row.change != "changed" else []
     if row.before and row.change == "renamed":
         notes[0] += f" from {row.before.id}"
-    return Look(tone, [*notes, f"~ changed: {', '.join(row.keys)}"] if row.keys else notes)
+    return NodeStyle(tone, [*notes, f"~ changed: {', '.join(row.keys)}"] if row.keys else notes)
 
 
 def graph_json(
-    parent: WorkflowDef | None, child: WorkflowDef, rows: list[StepRow], look: Callable[[StepRow], Look] = change_look
+    parent: WorkflowDef | None,
+    child: WorkflowDef,
+    rows: list[StepChange],
+    style_of: Callable[[StepChange], NodeStyle] = change_style,
 ) -> str | None:
     """None if there is nothing to draw, or too much for a drawing to help."""
     if not 0 < len(rows) <= MAX_NODES or max(count_edges(parent), count_edges(child)) > MAX_EDGES:
         return None
-    nodes = [{"id": row.step.id, "title": row.step.title, "change": row.change, **look(row)._asdict()} for row in rows]
+    nodes = [
+        {"id": row.step.id, "title": row.step.title, "change": row.change, **style_of(row)._asdict()} for row in rows
+    ]
     edges = [edge._replace(change=edge.change if parent else "same") for edge in diff_edges(parent, child, rows)]
     return json.dumps({"nodes": nodes, "edges": [edge._asdict() for edge in edges]})

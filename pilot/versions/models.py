@@ -6,7 +6,7 @@ from functools import cached_property
 from django.db import models
 
 from pilot.access.models import Project
-from pilot.core.definitions import WorkflowDef
+from pilot.core.stepids.definitions import WorkflowDef
 from pilot.storage.fields import RefField
 from pilot.versions.stored import stored_definition
 

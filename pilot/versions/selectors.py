@@ -4,11 +4,11 @@ from collections.abc import Collection
 
 from django.db.models import Prefetch, QuerySet
 
-from pilot.access.actor import Actor
-from pilot.core.compare import VersionBridge
-from pilot.core.definitions import WorkflowDef
-from pilot.core.lineage import Generation, Thread, compose_renames, follow_steps
-from pilot.core.stability import StepIdReport, diff_step_ids
+from pilot.core.actor import Actor
+from pilot.core.comparison.judge import VersionBridge
+from pilot.core.stepids.definitions import WorkflowDef
+from pilot.core.stepids.lineage import StepHistory, VersionSteps, compose_renames, follow_steps
+from pilot.core.stepids.stability import StepIdReport, diff_step_ids
 from pilot.versions.models import TOOK_EFFECT, Version, VersionState, Workflow
 from pilot.versions.stored import stored_report
 
@@ -104,9 +104,9 @@ def labels_of(workflow: Workflow) -> list[tuple[int, str, str]]:
     return list(workflow.versions.order_by("-pk").values_list("pk", "label", "state"))
 
 
-def step_threads(versions: list[Version]) -> list[Thread]:
+def step_histories(versions: list[Version]) -> list[StepHistory]:
     """Each step's life over a workflow's history."""
     return follow_steps(
-        Generation(version.label, version.step_ids, version.renamed if version.state in TOOK_EFFECT else {})
+        VersionSteps(version.label, version.step_ids, version.renamed if version.state in TOOK_EFFECT else {})
         for version in versions
     )

@@ -3,16 +3,18 @@
 import time
 from typing import Any, NamedTuple
 
-from pilot.access import audit
-from pilot.access.actor import Actor
-from pilot.access.projects import ensure_project
+from django.conf import settings
+
+from pilot.access.services.projects import ensure_project
+from pilot.audit import services as audit
+from pilot.core.actor import Actor
 from pilot.core.errors import ConflictError, RefusedError
 from pilot.core.roles import Capability
-from pilot.core.stability import StepIdCheck
-from pilot.jobs.queue import enqueue
+from pilot.core.stepids.stability import StepIdCheck
+from pilot.jobs.services import enqueue
 from pilot.storage.transactions import write_transaction
 from pilot.versions.models import Version, VersionState, Workflow
-from pilot.versions.requests import VersionDecision, VersionSubmission
+from pilot.versions.schemas import VersionDecision, VersionSubmission
 from pilot.versions.submissions import Plan, choose_label, find_same, make_plan, read_submission
 
 
@@ -50,7 +52,9 @@ def submit_version(actor: Actor, submission: VersionSubmission) -> Recorded:
 def approve_version(actor: Actor, version: Version, decision: VersionDecision) -> None:
     with write_transaction():
         _open_decision(actor, version, decision)
-        version.self_approved = actor.require_second_person(*version.proposers)
+        version.self_approved = actor.require_second_person(
+            *version.proposers, self_approval=settings.PILOT.self_approval
+        )
         displaced = _make_way(version.workflow, version.pk)
         _close_decision(version, VersionState.ACTIVE)
         details = {"reason": decision.reason, "self_approved": version.self_approved}

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from pilot.core.definitions import DefinitionFormat, Rename, Step, Syntax, Transition, WorkflowDef
-from pilot.core.stability import StepIdReport
+from pilot.core.stepids.definitions import DefinitionFormat, Rename, Step, Syntax, Transition, WorkflowDef
+from pilot.core.stepids.stability import StepIdReport
 
 
 def stored_definition(document: dict[str, Any]) -> WorkflowDef:

@@ -7,15 +7,15 @@ from typing import Any
 
 from django.db.models import QuerySet
 
-from pilot.access.actor import Actor
-from pilot.core.definitions import DefinitionFormat
+from pilot.core.actor import Actor
 from pilot.core.errors import ConflictError, Problem, RefusedError
 from pilot.core.roles import Capability
-from pilot.core.stability import StepIdCheck
-from pilot.core.values import checked_ref
+from pilot.core.stepids.definitions import DefinitionFormat
+from pilot.core.stepids.stability import StepIdCheck
+from pilot.core.validation.values import checked_ref
 from pilot.formats.definitions import DefinitionFile, UnreadableError, read_definition
 from pilot.versions.models import Version, VersionState
-from pilot.versions.requests import VersionSubmission
+from pilot.versions.schemas import VersionSubmission
 from pilot.versions.selectors import all_versions
 
 

@@ -2,23 +2,19 @@ from django.urls import path
 
 from pilot.versions.api import versions as versions_api
 from pilot.versions.api import workflows as workflows_api
-from pilot.versions.pages import credit, upload, versions, workflows
+from pilot.versions.pages import upload, versions, workflows
 
 urlpatterns = [
     path("workflows/", workflows.workflows, name="workflows"),
     path("workflows/new/", upload.new_version, name="new-version"),
     path("workflows/compare/", versions.compare, name="compare-versions"),
     path("workflows/<int:pk>/", workflows.workflow, name="workflow"),
-    path("workflows/<int:pk>/steps/", credit.credit, name="step-credit"),
-    path("workflows/versions/<int:pk>/", versions.version, name="version"),
     path("workflows/versions/<int:pk>/decide/", versions.decide, name="decide-version"),
-    path("rewrites/", versions.rewrites, name="rewrites"),
 ]
 
 api_patterns = [
     path("workflows/", workflows_api.WorkflowList.as_view(), name="workflows"),
     path("workflows/<int:pk>/", workflows_api.WorkflowView.as_view(), name="workflow"),
-    path("workflows/<int:pk>/steps/", workflows_api.WorkflowSteps.as_view(), name="workflow-steps"),
     path("versions/", versions_api.VersionList.as_view(), name="versions"),
     path("versions/<int:pk>/", versions_api.VersionView.as_view(), name="version"),
     path("versions/<int:pk>/diff/", versions_api.VersionDiffView.as_view(), name="version-diff"),

@@ -1,26 +1,25 @@
 """The base of every API view. A method with no `@operation` is closed."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import cache
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, TypeVar, cast
 
-from django.http import HttpRequest, HttpResponse, HttpResponseBase, JsonResponse
+from django.http import HttpResponse, HttpResponseBase, JsonResponse
 from drf_spectacular.utils import OpenApiParameter, extend_schema
 from pydantic import BaseModel, ConfigDict, GetCoreSchemaHandler, PlainSerializer, WithJsonSchema, create_model
 from pydantic_core import CoreSchema, core_schema
 from rest_framework.request import Request
 from rest_framework.views import APIView
 
-from pilot.access.actor import Actor
-from pilot.access.tokens import actor_for_token
-from pilot.core.base import Record
+from pilot.core.actor import Actor
 from pilot.core.errors import Problem, TooLargeError
-from pilot.core.reports import MAX_BODY_BYTES
+from pilot.core.records.reports import MAX_BODY_BYTES
 from pilot.core.roles import Capability, smallest_role_with
 from pilot.core.times import format_time, from_ns
+from pilot.core.validation.base import Record
 from pilot.formats.wire import parse_json
 from pilot.storage.keyset import Listing, M
-from pilot.web.errors import UnauthenticatedError, refuse
+from pilot.web.errors import refuse
 from pilot.web.inputs import read_record
 from pilot.web.paging import PageQuery, paginate
 
@@ -30,7 +29,7 @@ Method = TypeVar("Method", bound=Callable[..., HttpResponseBase])
 
 
 # A time in an answer: given as nanoseconds, sent as RFC 3339.
-Stamp = Annotated[
+Timestamp = Annotated[
     int,
     PlainSerializer(lambda nanoseconds: format_time(from_ns(nanoseconds))),
     WithJsonSchema({"type": "string", "format": "date-time"}),
@@ -106,21 +105,13 @@ def answer(body: BaseModel, status: int = 200) -> HttpResponse:
     return HttpResponse(body.model_dump_json(by_alias=True), content_type="application/json", status=status)
 
 
-def bearer_actor(request: HttpRequest) -> Actor:
-    """Only a token counts. A browser's session does not, so the API needs no CSRF token."""
-    scheme, _, token = request.META.get("HTTP_AUTHORIZATION", "").partition(" ")
-    if scheme.lower() == "bearer" and (actor := actor_for_token(token.strip())):
-        return actor
-    raise UnauthenticatedError("invalid_token", "send a valid token, as `Authorization: Bearer TOKEN`")
-
-
 class ApiView(APIView):
     actor: Actor
     http_method_names = ["get", "post", "patch", "delete", "head"]
 
     def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
         # This replaces DRF's content negotiation and permissions, whose errors repeat what was sent.
-        self.actor = bearer_actor(request)
+        self.actor = cast(Actor, request.auth)
         if request.method in self.allowed_methods:
             self.actor.require(getattr(self, str(request.method).lower()).needs)
 
@@ -150,13 +141,16 @@ class ApiView(APIView):
     def query(self, model: type[R]) -> R:
         return read_record(model, self.request.GET)
 
-    def page(self, listing: Listing[M], query: PageQuery, row: Callable[[M], BaseModel]) -> HttpResponse:
+    def page(
+        self, listing: Listing[M], query: PageQuery, rows: Callable[[list[M]], Iterable[BaseModel]]
+    ) -> HttpResponse:
+        """`rows` describes a whole page at once, so that its figures can come from one query."""
         page = paginate(listing, query)
         here = self.request.build_absolute_uri(self.request.path)
         return JsonResponse(
             {
                 "next": page.next and here + page.next,
                 "previous": page.previous and here + page.previous,
-                "results": [row(found).model_dump(mode="json", by_alias=True) for found in page.rows],
+                "results": [row.model_dump(mode="json", by_alias=True) for row in rows(page.rows)],
             }
         )

@@ -7,7 +7,7 @@ from django.http import HttpRequest
 from django.utils.functional import SimpleLazyObject
 
 from pilot import __version__
-from pilot.jobs.health import work_health
+from pilot.jobs.selectors import work_health
 
 
 def frame(request: HttpRequest) -> dict[str, Any]:

@@ -6,13 +6,15 @@ from dataclasses import asdict
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.template.loader import render_to_string
 
-from pilot.access.sign_in import ThrottledError
-from pilot.core.errors import ConflictError, ForbiddenError, Problem, RefusedError, TooLargeError
-
-
-class UnauthenticatedError(RefusedError):
-    """There is no valid token."""
-
+from pilot.core.errors import (
+    ConflictError,
+    ForbiddenError,
+    Problem,
+    RefusedError,
+    ThrottledError,
+    TooLargeError,
+    UnauthenticatedError,
+)
 
 _STATUSES = {
     UnauthenticatedError: 401,

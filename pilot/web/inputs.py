@@ -7,7 +7,7 @@ from urllib.parse import urlencode
 
 from django.http import QueryDict
 
-from pilot.core.base import Record
+from pilot.core.validation.base import Record
 
 R = TypeVar("R", bound=Record)
 

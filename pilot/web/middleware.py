@@ -7,13 +7,11 @@ from contextlib import suppress
 from typing import BinaryIO
 
 from django.conf import settings
-from django.core.exceptions import MiddlewareNotUsed, RequestDataTooBig
+from django.core.exceptions import RequestDataTooBig
 from django.db import InterfaceError, InternalError, OperationalError, connection
 from django.http import HttpRequest, HttpResponse, HttpResponseBase, StreamingHttpResponse
 from django.middleware.common import CommonMiddleware
-from django.utils.functional import SimpleLazyObject
 
-from pilot.access import proxy
 from pilot.core.errors import Problem, RefusedError
 from pilot.web.errors import refuse, status_of, unavailable
 
@@ -48,7 +46,7 @@ def log_requests(respond: Responder) -> Responder:
     return middleware
 
 
-def hear_senders_out(respond: Responder) -> Responder:
+def drain_refused_bodies(respond: Responder) -> Responder:
     """Refuses at once, and then reads on. Most clients send all before they read, and would see only a broken pipe."""
 
     def middleware(request: HttpRequest) -> HttpResponseBase:
@@ -83,25 +81,6 @@ def _declared_length(request: HttpRequest) -> int:
 
 def _is_chunked(request: HttpRequest) -> bool:
     return "HTTP_TRANSFER_ENCODING" in request.META and not request.META.get("CONTENT_LENGTH")
-
-
-def believe_proxies(respond: Responder) -> Responder:
-    """Takes the client's address, and the user's name, from the headers of a proxy in PILOT_TRUSTED_PROXIES."""
-    if not settings.PILOT.trusted_proxies:
-        raise MiddlewareNotUsed
-
-    def middleware(request: HttpRequest) -> HttpResponse:
-        peer = request.META.get("REMOTE_ADDR", "")
-        if proxy.is_trusted(peer):
-            request.META["REMOTE_ADDR"] = proxy.client_address(peer, request.META.get("HTTP_X_FORWARDED_FOR", ""))
-            header = settings.PILOT.proxy_user_header
-            if header and (name := request.headers.get(header, "").strip()):
-                # No session is made, so access ends when the proxy's does. Lazy, because the API takes tokens alone.
-                request.user = SimpleLazyObject(lambda: proxy.user_named(name))  # type: ignore[assignment]
-                request.is_signed_in_by_proxy = True  # type: ignore[attr-defined]
-        return respond(request)
-
-    return middleware
 
 
 class SlashMiddleware(CommonMiddleware):

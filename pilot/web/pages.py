@@ -11,10 +11,9 @@ from django.utils.cache import patch_vary_headers
 from django_htmx.http import HttpResponseClientRedirect
 from django_htmx.middleware import HtmxDetails
 
-from pilot.access.actor import Actor
-from pilot.access.models import User
-from pilot.core.leaks import find_leak
+from pilot.core.actor import Actor
 from pilot.core.roles import Capability
+from pilot.core.validation.leaks import find_leak
 
 View = Callable[..., HttpResponseBase]
 
@@ -48,9 +47,9 @@ def page(get: Capability | None = None, *, post: Capability | None = None) -> Ca
 def signed_in(view: View) -> View:
     @wraps(view)
     def guarded(request: PageRequest, **kwargs: Any) -> HttpResponseBase:
-        if not isinstance(request.user, User):
+        if not request.user.is_authenticated:
             return _to_sign_in(request)
-        request.actor = Actor.of(request.user)
+        request.actor = request.user.actor
         response = view(request, **kwargs)
         # Not no-store: the Back button must bring back what was typed in a form.
         response.headers.setdefault("Cache-Control", "private, no-cache")

@@ -7,8 +7,8 @@ from typing import Annotated, Generic
 from django.db.models import QuerySet
 from pydantic import AfterValidator, Field
 
-from pilot.core.base import Record
 from pilot.core.errors import RefusedError
+from pilot.core.validation.base import Record
 from pilot.storage.keyset import Listing, M
 from pilot.web.inputs import query_string
 

@@ -3,12 +3,12 @@ import time
 import pytest
 from django.test import Client
 
-from pilot.access.actor import LOCAL
-from pilot.access.first_admin import new_setup_code
 from pilot.access.models import LoginAttempt, User
-from pilot.access.sign_in import TRIES_PER_NAME
-from pilot.access.tokens import NewToken, create_token
-from pilot.access.users import NewUser, create_user
+from pilot.access.services.first_admin import new_setup_code
+from pilot.access.services.sign_in import TRIES_PER_NAME
+from pilot.access.services.tokens import NewToken, create_token
+from pilot.access.services.users import NewUser, create_user
+from pilot.core.actor import LOCAL
 from pilot.core.times import HOUR
 
 pytestmark = pytest.mark.django_db

@@ -1,9 +1,10 @@
 import pytest
 
-from pilot.access.actor import LOCAL
-from pilot.access.models import AuditEntry, Token, User
-from pilot.access.tokens import NewToken, actor_for_token, create_token, revoke_token
+from pilot.access.models import Token, User
+from pilot.access.services.tokens import NewToken, actor_for_token, create_token, revoke_token
+from pilot.audit.models import AuditEntry
 from pilot.core import RefusedError
+from pilot.core.actor import LOCAL
 from pilot.core.roles import Capability
 from tests.support.reports import both
 

@@ -3,9 +3,10 @@
 import pytest
 from django.test import Client
 
-from pilot.access.models import AuditEntry, User
+from pilot.access.models import User
 from pilot.access.proxy import client_address
-from pilot.access.sign_in import TRIES_PER_NAME
+from pilot.access.services.sign_in import TRIES_PER_NAME
+from pilot.audit.models import AuditEntry
 from pilot.config.options import Options
 
 

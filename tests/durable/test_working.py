@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from pilot.access.actor import LOCAL
+from pilot.core.actor import LOCAL
 from pilot.durable import filing, handlers, working
 from pilot.durable.adapters.posted import PostedAdapter
 from pilot.durable.connections import Connection
@@ -15,8 +15,8 @@ from pilot.durable.engine import Engine
 from pilot.durable.models import Execution
 from pilot.durable.outcomes import UNFINISHED
 from pilot.durable.services import cancel_execution, forget_runs
+from pilot.runs.judging.removal import remove_runs
 from pilot.runs.models import Run
-from pilot.runs.removal import remove_runs
 from tests.durable.fakes import System
 from tests.support.reports import ago, observed, passed, run_ref
 

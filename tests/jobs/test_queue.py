@@ -4,10 +4,10 @@ import time
 import pytest
 
 from pilot.core.times import HOUR
-from pilot.jobs.health import work_health
 from pilot.jobs.models import Job
-from pilot.jobs.queue import enqueue, run_next
 from pilot.jobs.registry import HANDLERS
+from pilot.jobs.selectors import work_health
+from pilot.jobs.services import enqueue, run_next
 from pilot.storage.transactions import write_transaction
 
 pytestmark = pytest.mark.django_db

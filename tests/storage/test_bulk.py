@@ -2,7 +2,7 @@ import pytest
 
 from pilot.access.models import Project
 from pilot.runs.models import Automation, ReportCount, Run
-from pilot.runs.state import COLUMNS, RunState, row_of
+from pilot.runs.models.state import COLUMNS, RunState, row_of
 from pilot.storage import bulk
 
 AWKWARD = ["", "null", "100%s", "{}", "it's", 'a "b" \\c \\u0000', "naïve 😀", "1e5"]

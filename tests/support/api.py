@@ -5,8 +5,8 @@ from urllib.parse import urlencode
 
 from django.test import Client, TestCase
 
-from pilot.access.actor import LOCAL
-from pilot.access.tokens import NewToken, create_token
+from pilot.access.services.tokens import NewToken, create_token
+from pilot.core.actor import LOCAL
 
 
 class ApiCalls:

@@ -8,10 +8,10 @@ PASSWORD = "a password for tests"
 
 if __name__ == "__main__":
     boot()
-    from pilot.access.actor import LOCAL
     from pilot.access.models import User
-    from pilot.access.tokens import NewToken, create_token
-    from pilot.access.users import hashed
+    from pilot.access.services.tokens import NewToken, create_token
+    from pilot.access.services.users import hashed
+    from pilot.core.actor import LOCAL
     from pilot.core.roles import Role
 
     password = hashed(PASSWORD)

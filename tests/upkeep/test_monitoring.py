@@ -6,7 +6,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from pilot.core.times import DAY, HOUR
 from pilot.cutover.models import LastReadiness
-from pilot.cutover.snapshots import refresh_all
+from pilot.cutover.readiness.services import refresh_all
 from pilot.jobs.models import Job, Worker
 from pilot.runs.models import Automation, ReportCount
 from pilot.upkeep.retention import prune

@@ -7,13 +7,16 @@ from django.contrib.sessions.models import Session
 from django.db.models import Sum
 from django.utils import timezone
 
-from pilot.access.models import AuditEntry, LoginAttempt
+from pilot.access.models import LoginAttempt
+from pilot.access.services.sign_in import forget_sign_ins
+from pilot.audit.models import AuditEntry
 from pilot.config.cli import main
 from pilot.core.times import DAY
 from pilot.durable.models import Execution
 from pilot.runs.models import Automation, ReportCount, Run, RunMark, StepTally, StoredEvent, StoredObservation, Tally
-from pilot.upkeep import handlers, retention
-from pilot.upkeep.retention import forget_sign_ins, prune
+from pilot.runs.retention import services as run_retention
+from pilot.upkeep import handlers
+from pilot.upkeep.retention import prune
 from tests.support.reports import ago, both, observed, passed, step
 
 
@@ -34,7 +37,7 @@ def counts():
 
 
 def test_old_runs_go_whole_and_every_count_is_as_if_they_had_never_been(api, monkeypatch):
-    monkeypatch.setattr(retention, "BATCH", 3)
+    monkeypatch.setattr(run_retention, "BATCH", 3)
     api.send(aged(1, shadow={"status": "failed"}) + aged(20))
     without_them = counts()
     for n in range(7):
@@ -88,8 +91,10 @@ def test_a_mismatch_since_a_cutover_stays_however_old_it_is(api):
 
 def test_a_window_that_is_widened_during_a_prune_is_respected(api, monkeypatch):
     api.send(aged(40) + aged(41) + aged(42))
-    monkeypatch.setattr(retention, "BATCH", 1)
-    monkeypatch.setattr(retention, "give_way", lambda: api.configure({"policy": {"window_days": 90}}))
+    monkeypatch.setattr(run_retention, "BATCH", 1)
+    monkeypatch.setattr(
+        run_retention, "pause_for_other_writers", lambda: api.configure({"policy": {"window_days": 90}})
+    )
     assert prune(1).runs == 1
 
 

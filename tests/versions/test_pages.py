@@ -4,10 +4,11 @@ import re
 
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
-from django.template import Context, Template
+from django.template.loader import render_to_string
 from django.urls import reverse
 
 from pilot.runs.models import Run
+from pilot.runs.search.pages.graph import run_graph_context
 from pilot.versions.models import Version, Workflow
 from tests.support.reports import both, observed, step
 from tests.support.versions import chain, recorded
@@ -140,7 +141,7 @@ def test_each_cell_of_step_credit_links_to_exactly_its_runs(api, signed_in):
 
 
 def drawn_run():
-    return Template("{% load version_graph %}{% run_graph run %}").render(Context({"run": Run.objects.get()}))
+    return render_to_string("runs/detail/graph.html", run_graph_context(Run.objects.get()))
 
 
 def test_a_run_is_drawn_with_both_sides_results_once_its_version_is_recorded(api, finish_jobs):

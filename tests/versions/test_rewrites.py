@@ -1,6 +1,6 @@
 import pytest
 
-from pilot.access.models import AuditEntry
+from pilot.audit.models import AuditEntry
 from tests.support.versions import chain, decide, recorded, submit
 
 

@@ -4,7 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from pilot.access.models import AuditEntry, Project
+from pilot.access.models import Project
+from pilot.audit.models import AuditEntry
 from pilot.versions import services
 from pilot.versions.models import Version
 from tests.support.reports import unique

@@ -9,9 +9,9 @@ import pytest
 from markdown_it import MarkdownIt
 
 from pilot.config.cli import main
-from pilot.cutover.snapshots import refresh_all
+from pilot.cutover.readiness.services import refresh_all
+from pilot.cutover.webhook.events import find_events
 from pilot.cutover.webhook.message import compose
-from pilot.cutover.webhook.news import find_news
 from tests.whole.routes import readable
 from tests.whole.world import World
 
@@ -64,7 +64,7 @@ def test_no_cell_of_an_export_is_a_formula(world, signed_in, separator):
 
 
 def test_the_webhooks_text_holds_it_only_within_code_spans(world):
-    text = json.loads(compose(find_news()))["text"]
+    text = json.loads(compose(find_events()))["text"]
     assert "x-mark" in text and "<" not in text
     assert not [outside for line in text.splitlines() for outside in line.split("`")[::2] if "x-mark" in outside]
 

@@ -7,10 +7,10 @@ from django.urls import reverse
 from django.utils.http import url_has_allowed_host_and_scheme
 from django.views.decorators.http import require_http_methods, require_POST
 
-from pilot.access import first_admin
 from pilot.access.models import User
-from pilot.access.sign_in import check_credentials
-from pilot.access.users import change_own_password
+from pilot.access.services.first_admin import create_first_admin, has_admin, require_setup_code
+from pilot.access.services.sign_in import check_credentials
+from pilot.access.services.users import change_own_password
 from pilot.web.pages import PageRequest, done, signed_in
 
 _form = require_http_methods(["GET", "HEAD", "POST"])
@@ -19,18 +19,18 @@ _form = require_http_methods(["GET", "HEAD", "POST"])
 @_form
 def setup(request: HttpRequest) -> HttpResponse:
     code = request.GET.get("code", "")
-    first_admin.require_setup_code(code)
+    require_setup_code(code)
     if request.method != "POST":
         return render(request, "access/setup.html")
     name, password = request.POST.get("username", "").strip(), request.POST.get("password", "")
-    auth.login(request, first_admin.create_first_admin(code, name, password))
+    auth.login(request, create_first_admin(code, name, password))
     return done(request, "/", "You are the first admin.")
 
 
 @_form
 def login(request: HttpRequest) -> HttpResponse:
     if request.method != "POST":
-        return render(request, "access/login.html", {"has_admin": first_admin.has_admin()})
+        return render(request, "access/login.html", {"has_admin": has_admin()})
     name, password = request.POST.get("username", "").strip(), request.POST.get("password", "")
     user = check_credentials(name, password, request.META.get("REMOTE_ADDR", ""))
     auth.login(request, user)

@@ -10,8 +10,8 @@ import httpx
 from pilot import __version__
 from pilot.core.times import DAY, HOUR, SECOND
 from pilot.cutover.models import WebhookOutbox
+from pilot.cutover.webhook.events import find_events, mark_announced
 from pilot.cutover.webhook.message import compose
-from pilot.cutover.webhook.news import find_news, mark_announced
 from pilot.cutover.webhook.options import WebhookOptions, webhook_options
 from pilot.storage.transactions import write_transaction
 
@@ -30,12 +30,12 @@ def webhook_status() -> WebhookOutbox | None:
     return outbox if is_being_retried or webhook_options().webhook_url else None
 
 
-def take_a_turn(options: WebhookOptions) -> None:
+def deliver_next(options: WebhookOptions) -> None:
     now_ns = time.time_ns()
     outbox = WebhookOutbox.objects.first() or _new_outbox()
     if outbox.due_ns > now_ns:
         return
-    news = [] if outbox.body else find_news()
+    news = [] if outbox.body else find_events()
     if news:
         outbox.body, outbox.written_ns = compose(news, options.webhook_link_base), now_ns
     if not outbox.body:

@@ -8,13 +8,13 @@ from typing import Any
 from django.urls import reverse
 
 from pilot.core.phrases import counted
-from pilot.cutover.webhook.news import News
+from pilot.cutover.webhook.events import WebhookEvent
 
 _MOST_EVENTS = 100
 _MOST_LINES = 10
 
 
-def compose(news: list[News], link_base: str = "") -> str:
+def compose(news: list[WebhookEvent], link_base: str = "") -> str:
     lines = [_line(item) + _link(item, link_base) for item in news[:_MOST_LINES]]
     if len(news) > _MOST_LINES:
         lines.append(f"… and {len(news) - _MOST_LINES:,} more.")
@@ -32,7 +32,7 @@ def compose(news: list[News], link_base: str = "") -> str:
     return json.dumps({"id": str(uuid.uuid4()), "text": "\n".join(lines), "events": events, "omitted": omitted})
 
 
-def _line(item: News) -> str:
+def _line(item: WebhookEvent) -> str:
     facts, where = item.facts, _code(f"{item.project_id} / {item.automation_id or item.facts['workflow']}")
     if facts.get("stage") == "cut_over":
         where += " (cut over)"
@@ -62,7 +62,7 @@ def _code(text: str) -> str:
     return "`" + html.escape(text, quote=False).replace("`", "'") + "`"
 
 
-def _link(item: News, link_base: str) -> str:
+def _link(item: WebhookEvent, link_base: str) -> str:
     if not link_base:
         return ""
     # Each kind of announcement is named after the page that shows its subject.

@@ -4,10 +4,10 @@ from typing import Annotated, Self
 
 from pydantic import StrictBool, model_validator
 
-from pilot.core.base import Record
 from pilot.core.errors import UnsafeMetadataError
 from pilot.core.records import SafeChainStagePlan
-from pilot.core.values import (
+from pilot.core.validation.base import Record
+from pilot.core.validation.values import (
     MAX_REFS,
     OptionalRef,
     Refs,

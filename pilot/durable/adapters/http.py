@@ -10,7 +10,6 @@ import httpx
 from pydantic_core import to_json
 
 from pilot import __version__
-from pilot.core.base import Record
 from pilot.core.errors import RefusedError
 from pilot.core.records import (
     DurableAttemptOutcome,
@@ -24,7 +23,8 @@ from pilot.core.records import (
     SafeWorkflowStageRef,
     SafeWorkTaskRef,
 )
-from pilot.core.reports import ShadowComparison
+from pilot.core.records.reports import ShadowComparison
+from pilot.core.validation.base import Record
 from pilot.durable.adapters.answers import CarriedTasks, Claim, CurrentChainRun, GitOps, PlanStatus, Stages
 from pilot.durable.faults import Fault, PortError, ScreenError
 from pilot.durable.requests import Snapshot

@@ -7,7 +7,7 @@ from typing import Any, NoReturn
 from django.db.models import QuerySet
 from pydantic_core import from_json
 
-from pilot.access.actor import SYSTEM
+from pilot.core.actor import SYSTEM
 from pilot.core.records import (
     DurableRunSnapshot,
     RunnerShadowEvent,
@@ -18,16 +18,16 @@ from pilot.core.records import (
     SafeWorkflowStageRef,
     SafeWorkTaskRef,
 )
-from pilot.core.reports import ShadowComparison
+from pilot.core.records.reports import ShadowComparison
+from pilot.core.records.vocabulary import REF_LISTS, Origin, RunnerShadowBoundary, Side
 from pilot.core.settings import ComparisonSettings, resolved
 from pilot.core.times import from_ns
-from pilot.core.vocabulary import REF_LISTS, Origin, RunnerShadowBoundary, Side
 from pilot.durable.desk import Ask, at_once
 from pilot.durable.faults import Fault, PortError
 from pilot.durable.journal import RunnerRecord, run_key
 from pilot.durable.requests import CHAIN_PREFIX, STAGE_KEY, Snapshot
-from pilot.runs.ingest import ingest, store_comparisons
-from pilot.runs.ledger import RunKey
+from pilot.runs.ingest.services import ingest, store_comparisons
+from pilot.runs.judging.batch import RunKey
 from pilot.runs.models import Automation, StoredObservation
 from pilot.storage import bulk
 

@@ -5,7 +5,6 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel
 
-from pilot.core.base import Record
 from pilot.core.errors import RefusedError
 from pilot.core.records import (
     DurableAttemptOutcome,
@@ -18,9 +17,10 @@ from pilot.core.records import (
     SafeWorkTaskRef,
     validate_failure_category,
 )
-from pilot.core.reports import ShadowComparison
-from pilot.core.values import checked_ref
-from pilot.core.vocabulary import KNOWN_FAILURE_CATEGORIES
+from pilot.core.records.reports import ShadowComparison
+from pilot.core.records.vocabulary import KNOWN_FAILURE_CATEGORIES
+from pilot.core.validation.base import Record
+from pilot.core.validation.values import checked_ref
 from pilot.durable.adapters.answers import CarriedTasks, Claim, CurrentChainRun, GitOps, Nothing, PlanStatus, Stages
 from pilot.durable.connections import Connection
 from pilot.durable.faults import Fault, PortError, ScreenError, StoreBusyError, log_fault

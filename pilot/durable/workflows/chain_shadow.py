@@ -3,12 +3,12 @@
 from collections.abc import Mapping
 from itertools import islice
 
-from pilot.core.leaks import find_leak
 from pilot.core.records import SafeChainStagePlan, SafeStageCompileOutcome, SafeWorkflowStageRef
-from pilot.core.safety import MAX_REF_LENGTH
+from pilot.core.records.vocabulary import DurableFailureCategory as Category
+from pilot.core.records.vocabulary import Origin
 from pilot.core.settings import ComparisonSettings
-from pilot.core.vocabulary import DurableFailureCategory as Category
-from pilot.core.vocabulary import Origin
+from pilot.core.validation.leaks import find_leak
+from pilot.core.validation.shapes import MAX_REF_LENGTH
 from pilot.durable import activities
 from pilot.durable.activities import GitOpsSighting, StageSighting
 from pilot.durable.adapters.answers import CarriedTasks, CurrentChainRun, GitOps, Nothing, Stages

@@ -10,13 +10,13 @@ from typing import Any, NoReturn, TypeVar
 
 from dbos import DBOS
 
-from pilot.core.base import Record
 from pilot.core.errors import RefusedError
 from pilot.core.records import SafeAutomationRunRef
-from pilot.core.reports import Observation, ShadowComparison
+from pilot.core.records.reports import Observation, ShadowComparison
+from pilot.core.records.vocabulary import ActivityStatus, Origin
 from pilot.core.times import from_ns
-from pilot.core.values import checked_summary
-from pilot.core.vocabulary import ActivityStatus, Origin
+from pilot.core.validation.base import Record
+from pilot.core.validation.values import checked_summary
 from pilot.durable.adapters.screen import ScreenedPorts
 from pilot.durable.connections import Connection, serves
 from pilot.durable.faults import ADVICE, Advice, Fault, PortError, ScreenError, StoreBusyError, log_fault

@@ -1,7 +1,7 @@
 """Review and verifier state: an attempt that ends in `verifying` is complete only once it has both."""
 
 from pilot.core.records import DurableRunSnapshot
-from pilot.core.vocabulary import DurableFailureCategory as Category
+from pilot.core.records.vocabulary import DurableFailureCategory as Category
 from pilot.durable.faults import Advice
 from pilot.durable.workflows.flow import Flow
 

@@ -1,9 +1,9 @@
 """Observes one run, and derives its shadow side from what its runner reported. It changes no system."""
 
 from pilot.core.records import RunnerShadowEvent, SafeAutomationRunRef, SafeWorkTaskRef
-from pilot.core.reports import Observation
+from pilot.core.records.reports import Observation
+from pilot.core.records.vocabulary import Origin, Side
 from pilot.core.times import to_ns
-from pilot.core.vocabulary import Origin, Side
 from pilot.durable import activities
 from pilot.durable.activities import RunEvidence, TaskSighting
 from pilot.durable.faults import Advice

@@ -5,9 +5,9 @@ from datetime import datetime
 from typing import Any
 
 from pilot.core.errors import RefusedError
-from pilot.core.reports import Observation, StepResult
-from pilot.core.values import checked_ref
-from pilot.core.vocabulary import ActivityStatus, Side
+from pilot.core.records.reports import Observation, StepResult
+from pilot.core.records.vocabulary import ActivityStatus, Side
+from pilot.core.validation.values import checked_ref
 from pilot.durable.activities import stage_state
 from pilot.durable.adapters.answers import GitOps
 from pilot.durable.outcomes import Stage, StageState

@@ -3,8 +3,8 @@
 import hashlib
 from typing import Any
 
-from pilot.core.reports import Observation, StepResult
-from pilot.core.vocabulary import Origin, Side
+from pilot.core.records.reports import Observation, StepResult
+from pilot.core.records.vocabulary import Origin, Side
 from pilot.durable.activities import VERIFYING
 from pilot.durable.adapters.answers import Claim
 from pilot.durable.journal import run_key

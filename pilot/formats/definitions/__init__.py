@@ -7,7 +7,7 @@ import json
 import re
 from pathlib import Path
 
-from pilot.core.definitions import DefinitionFormat
+from pilot.core.stepids.definitions import DefinitionFormat
 from pilot.formats.definitions import argo, asl, bpmn, github_actions, native
 from pilot.formats.definitions.draft import DefinitionFile, Draft
 from pilot.formats.definitions.json_syntax import parse_json_definition

@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from pilot.core.safety import MAX_REF_LENGTH
+from pilot.core.validation.shapes import MAX_REF_LENGTH
 from pilot.formats.definitions.draft import Draft
 from pilot.formats.definitions.placeholders import PLACEHOLDER
 from pilot.formats.definitions.tree import Parsed, Table, Typed, as_list, as_table, is_null

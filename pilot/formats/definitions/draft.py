@@ -6,12 +6,21 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from pilot.core.definitions import DefinitionFormat, Finding, Rename, Step, Syntax, Transition, WorkflowDef, quoted
 from pilot.core.errors import UnsafeMetadataError
-from pilot.core.leaks import find_leak
-from pilot.core.ordering import in_transition_order
-from pilot.core.stability import StepIdCheck, check_step_ids
-from pilot.core.values import checked_step_id, checked_summary
+from pilot.core.stepids.definitions import (
+    DefinitionFormat,
+    Finding,
+    Rename,
+    Step,
+    Syntax,
+    Transition,
+    WorkflowDef,
+    quoted,
+)
+from pilot.core.stepids.ordering import in_transition_order
+from pilot.core.stepids.stability import StepIdCheck, check_step_ids
+from pilot.core.validation.leaks import find_leak
+from pilot.core.validation.values import checked_step_id, checked_summary
 from pilot.formats.definitions.tree import MAX_STEPS, Typed, fingerprint, is_null, too_many_steps
 
 _WORD = re.compile(r"[\w$][\w.$:-]{0,39}")

@@ -4,7 +4,7 @@ import json
 import re
 from typing import Any
 
-from pilot.core.definitions import Syntax
+from pilot.core.stepids.definitions import Syntax
 from pilot.formats.definitions.placeholders import PLACEHOLDER, explain_logic
 from pilot.formats.definitions.tree import MAX_DEPTH, Parsed, Table, Typed, too_deep, unreadable
 

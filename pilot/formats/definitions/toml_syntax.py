@@ -4,7 +4,7 @@ import re
 import tomllib
 from typing import Any
 
-from pilot.core.definitions import Syntax
+from pilot.core.stepids.definitions import Syntax
 from pilot.formats.definitions.tree import (
     MAX_DEPTH,
     MAX_STEPS,

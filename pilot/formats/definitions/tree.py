@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from hashlib import blake2b
 from typing import Any
 
-from pilot.core.definitions import Finding, Syntax
 from pilot.core.errors import RefusedError
+from pilot.core.stepids.definitions import Finding, Syntax
 
 MAX_BYTES = 5 * 2**20
 MAX_STEPS = 20_000

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from xml.parsers import expat
 
-from pilot.core.definitions import Syntax
+from pilot.core.stepids.definitions import Syntax
 from pilot.formats.definitions.tree import MAX_DEPTH, Parsed, too_deep, unreadable
 
 _MAX_NAMESPACE_LENGTH = 500  # each name repeats its namespace, which would otherwise multiply a file's size

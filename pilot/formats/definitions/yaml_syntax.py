@@ -6,7 +6,7 @@ from typing import Any
 
 import yaml
 
-from pilot.core.definitions import Syntax
+from pilot.core.stepids.definitions import Syntax
 from pilot.formats.definitions.placeholders import explain_logic, mask, unmask
 from pilot.formats.definitions.tree import (
     MAX_ALIAS_BYTES,

@@ -1,6 +1,6 @@
 """Files of observations: JSON, JSON Lines, CSV and Temporal histories, read as streams."""
 
-from pilot.formats.reports.loading import Outcome, Rejection, Store, load
+from pilot.formats.reports.loading import ImportTotals, Rejection, Store, load
 from pilot.formats.reports.options import DATE_ORDERS, DECIMAL_MARKS, FORMATS, OPTION_NAMES, ImportOptions
 from pilot.formats.reports.reading import Reader
 from pilot.formats.reports.screening import check_only, screen
@@ -12,7 +12,7 @@ __all__ = [
     "FORMATS",
     "OPTION_NAMES",
     "ImportOptions",
-    "Outcome",
+    "ImportTotals",
     "Reader",
     "Rejection",
     "Row",

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any, TextIO
 
 from pilot.core.errors import Problem, RefusedError
-from pilot.core.reports import MAX_BODY_BYTES
+from pilot.core.records.reports import MAX_BODY_BYTES
 from pilot.formats.reports.source import Row, UnreadableError
 from pilot.formats.wire import parse_json
 

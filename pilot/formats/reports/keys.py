@@ -3,10 +3,10 @@
 import re
 import unicodedata
 
-from pilot.core.leaks import find_leak
 from pilot.core.records import SafeAutomationRunRef
-from pilot.core.reports import Observation
-from pilot.core.vocabulary import REF_LISTS
+from pilot.core.records.reports import Observation
+from pilot.core.records.vocabulary import REF_LISTS
+from pilot.core.validation.leaks import find_leak
 
 RUN_KEYS = tuple(SafeAutomationRunRef.model_fields)
 NESTED_KEYS = ("steps", "fields", *REF_LISTS)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from pilot.core.errors import Problem
-from pilot.core.reports import IngestAnswer
+from pilot.core.records.reports import IngestAnswer
 from pilot.formats.reports.reading import Reader
 from pilot.formats.reports.source import Row
 
@@ -31,7 +31,7 @@ class Rejection:
 
 
 @dataclass(slots=True)
-class Outcome:
+class ImportTotals:
     accepted: int = 0
     duplicates: int = 0
     rejected: int = 0
@@ -41,7 +41,7 @@ class Outcome:
         return self.accepted + self.duplicates + self.rejected
 
 
-def load(reader: Reader, store: Store, outcome: Outcome) -> Iterator[list[Rejection]]:
+def load(reader: Reader, store: Store, outcome: ImportTotals) -> Iterator[list[Rejection]]:
     """Stores one batch at each turn, adds it to `outcome`, and yields its rejections in file order."""
     for batch in _batches(reader):
         problems = {place: row.content for place, row in enumerate(batch) if isinstance(row.content, Problem)}

@@ -8,8 +8,8 @@ from typing import Self
 from zoneinfo import ZoneInfo, available_timezones
 
 from pilot.core.errors import RefusedError
-from pilot.core.values import checked_ref
-from pilot.core.vocabulary import Side
+from pilot.core.records.vocabulary import Side
+from pilot.core.validation.values import checked_ref
 from pilot.formats.reports.keys import SCALAR_KEYS, key_for
 from pilot.formats.reports.run_ids import RunIdTemplate
 

@@ -3,7 +3,7 @@
 from typing import Any
 
 from pilot.core.errors import RefusedError
-from pilot.core.reports import IngestAnswer, Observation, RecordError
+from pilot.core.records.reports import IngestAnswer, Observation, RecordError
 
 
 def screen(records: list[dict[str, Any]]) -> tuple[dict[int, Observation], list[RecordError]]:

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 from pilot.core.errors import RefusedError
 from pilot.core.times import format_time
-from pilot.core.values import MAX_DURATION_MS, checked_ref
+from pilot.core.validation.values import MAX_DURATION_MS, checked_ref
 from pilot.formats.reports.cells import NULLS, cell_value
 from pilot.formats.reports.dates import Clock
 from pilot.formats.reports.keys import FIELD_PREFIX, NESTED_KEYS, RUN_KEYS, fold

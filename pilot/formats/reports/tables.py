@@ -11,7 +11,7 @@ from itertools import islice
 from typing import TextIO
 
 from pilot.core.errors import Problem
-from pilot.core.reports import MAX_BODY_BYTES
+from pilot.core.records.reports import MAX_BODY_BYTES
 from pilot.formats.reports.keys import shown
 from pilot.formats.reports.layout import Layout
 from pilot.formats.reports.options import ImportOptions

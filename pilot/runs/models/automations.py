@@ -6,7 +6,7 @@ from functools import cached_property
 from django.db import models
 
 from pilot.access.models import Project
-from pilot.core.rules import ComparisonRule
+from pilot.core.comparison.rules import ComparisonRule
 from pilot.core.settings import AutomationSettings, resolved
 from pilot.storage.fields import RefField
 

@@ -13,7 +13,7 @@ class Kind(IntEnum):
     """What a Tally counts or a RunMark marks, and what its `ref` and `key` then hold."""
 
     VERDICT = 1  # key: the verdict
-    FLAG = 2  # key: see pilot.runs.contributions
+    FLAG = 2  # key: see pilot.runs.counts.contributions
     DIVERGENCE = 3  # ref: the divergence; key: the verdict
     DURATION = 4  # of compared runs that have both; ref: the bin; key: the side
     STEP_OK = 5  # in compared shadows; ref: the reported version; key: the StepId
@@ -81,6 +81,7 @@ class ReportCount(models.Model):
 
     ACCEPTED = "accepted"
     DUPLICATE = "duplicate"
+    TAKEN = (ACCEPTED, DUPLICATE)
 
     day = models.IntegerField()
     sender = models.TextField()

@@ -1,4 +1,4 @@
-"""A run and its reports. Times are nanoseconds since 1970. Only the ledger writes these tables."""
+"""A run and its reports. Times are nanoseconds since 1970. Only the batch writes these tables."""
 
 import json
 from functools import cached_property
@@ -8,8 +8,8 @@ from django.db import models
 from django.db.models import Q
 
 from pilot.access.models import Project
-from pilot.core.compare import Report
-from pilot.core.differences import Difference
+from pilot.core.comparison.differences import Difference
+from pilot.core.comparison.judge import Report
 from pilot.runs.models.automations import Automation, Divergence, ReportedVersion
 from pilot.storage.fields import RefField
 

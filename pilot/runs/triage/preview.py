@@ -8,13 +8,13 @@ from functools import cache
 from itertools import islice
 from typing import Any
 
-from pilot.access.actor import Actor
-from pilot.core.compare import Judge, Report, cause_of
+from pilot.core.actor import Actor
+from pilot.core.comparison.judge import Judge, Report, cause_of
+from pilot.core.records.vocabulary import Verdict
 from pilot.core.roles import Capability
-from pilot.core.vocabulary import Verdict
 from pilot.runs.models import Automation, Divergence, Run
 from pilot.runs.models.runs import decode_differences
-from pilot.runs.triage.requests import ScopedRule
+from pilot.runs.triage.schemas import ScopedRule
 from pilot.runs.triage.selectors import scope_of
 from pilot.storage.keyset import Listing
 

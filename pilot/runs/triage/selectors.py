@@ -3,39 +3,36 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
-from django.db.models import F, Q, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 
-from pilot.access.actor import Actor
 from pilot.access.models import Project
+from pilot.access.selectors import named_project
+from pilot.core.actor import Actor
 from pilot.core.errors import RefusedError
-from pilot.runs import tallies
-from pilot.runs.models import Automation, Divergence, Kind, Rule
-from pilot.runs.selectors import automations
-from pilot.runs.triage.requests import ScopedRule
+from pilot.runs.counts.selectors import all_time
+from pilot.runs.models import Automation, Divergence, Kind, Rule, Run
+from pilot.runs.triage.schemas import DivergenceQuery, RuleQuery, ScopedRule
+from pilot.storage.keyset import Listing
 
 
-def rules(actor: Actor) -> QuerySet[Rule]:
+def visible_rules(actor: Actor) -> QuerySet[Rule]:
     return actor.scope(Rule.objects.select_related("project", "automation"))
 
 
-def rules_for(automation: Automation) -> QuerySet[Rule]:
+def rules_of(automation: Automation) -> QuerySet[Rule]:
     """Its own and its project's, in the order that they are tried."""
     applies = Q(automation=None) | Q(automation=automation)
     return Rule.objects.filter(applies, project_id=automation.project_id).order_by("pk")
 
 
-def divergences(actor: Actor) -> QuerySet[Divergence]:
+def visible_divergences(actor: Actor) -> QuerySet[Divergence]:
     """Also those that have no run left; lists leave these out with `count__gt=0`."""
     return actor.scope(Divergence.objects.select_related("automation__project"), "automation__project__ref")
 
 
-def rejudging(actor: Actor) -> QuerySet[Automation]:
-    return automations(actor).exclude(judged_generation=F("generation")).order_by("pk")
-
-
 def scope_of(rule: ScopedRule) -> tuple[Project, Automation | None]:
     """A rule creates neither: with a mistyped name it would excuse nothing, and say nothing."""
-    project = Project.objects.filter(ref=rule.project_id).first()
+    project = named_project(rule.project_id)
     if project is None:
         raise RefusedError("unknown_project", "is not a known project; send it a report first", "project_id")
     if not rule.automation_id:
@@ -50,7 +47,46 @@ def runs_touched(listed: Sequence[Rule]) -> dict[int, Counter[str]]:
     """For each rule's id, the runs in which it excuses a difference now, by their verdict."""
     owners = Automation.objects.filter(project__in={rule.project_id for rule in listed}).values_list("pk", flat=True)
     touched: dict[int, Counter[str]] = defaultdict(Counter)
-    for counts in tallies.all_time(list(owners), Kind.RULE).values():
+    for counts in all_time(list(owners), Kind.RULE).values():
         for (rule_id, verdict), n in counts.items():
             touched[rule_id][verdict] += n
     return touched
+
+
+def divergences_of(automation: Automation) -> QuerySet[Divergence]:
+    return automation.divergences.filter(count__gt=0)
+
+
+def open_divergences() -> QuerySet[Divergence]:
+    return Divergence.objects.filter(state=Divergence.State.OPEN, count__gt=0)
+
+
+def has_open_divergence_since(automation: Automation, since_ns: int) -> bool:
+    runs = Run.objects.filter(divergence=OuterRef("pk"), time_ns__gte=since_ns)
+    return open_divergences().filter(Exists(runs), automation=automation).exists()
+
+
+def runs_touched_in(automation: Automation) -> Counter[int]:
+    """For each rule's id, this automation's runs in which it excuses a difference now."""
+    touched: Counter[int] = Counter()
+    for (rule_id, _), n in all_time([automation.pk], Kind.RULE)[automation.pk].items():
+        touched[rule_id] += n
+    return touched
+
+
+def listed_divergences(actor: Actor, query: DivergenceQuery) -> QuerySet[Divergence]:
+    """In any state."""
+    listed = visible_divergences(actor).filter(count__gt=0)
+    return query.narrow(listed, project_id="automation__project__ref", automation_id="automation__ref")
+
+
+def filter_divergences(actor: Actor, query: DivergenceQuery) -> Listing[Divergence]:
+    return Listing([query.narrow(listed_divergences(actor, query), state="state")], by="count")
+
+
+def filter_rules(actor: Actor, query: RuleQuery) -> Listing[Rule]:
+    rules = query.narrow(visible_rules(actor), project_id="project__ref")
+    if query.automation_id:
+        is_in_project = Exists(Automation.objects.filter(project=OuterRef("project"), ref=query.automation_id))
+        rules = rules.filter(Q(automation__ref=query.automation_id) | Q(is_in_project, automation=None))
+    return Listing([rules])

@@ -4,14 +4,15 @@ import time
 
 from django.db.models import Max
 
-from pilot.access import audit
-from pilot.access.actor import Actor
+from pilot.audit import services as audit
+from pilot.core.actor import Actor
 from pilot.core.errors import ConflictError
 from pilot.core.roles import Capability
-from pilot.runs.ledger import BATCH
+from pilot.runs.judging.batch import BATCH
+from pilot.runs.judging.locks import lock_automation, lock_project
+from pilot.runs.judging.services import judge_again, start_rejudging
 from pilot.runs.models import Automation, Divergence, Rule
-from pilot.runs.rejudging import judge_again, lock_automation, lock_project, start_rejudging
-from pilot.runs.triage.requests import DivergenceDecision, NewRule
+from pilot.runs.triage.schemas import DivergenceDecision, NewRule
 from pilot.runs.triage.selectors import scope_of
 from pilot.storage.transactions import write_transaction
 

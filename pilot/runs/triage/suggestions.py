@@ -5,9 +5,9 @@ from decimal import Decimal
 from itertools import zip_longest
 from typing import Any
 
-from pilot.core.differences import Difference, exact_number, unmatched_refs
-from pilot.core.rules import spelled
-from pilot.core.vocabulary import REF_LISTS
+from pilot.core.comparison.differences import Difference, exact_number, unmatched_refs
+from pilot.core.comparison.rules import spelled
+from pilot.core.records.vocabulary import REF_LISTS
 from pilot.runs.models import Run
 
 _MOST_PAIRS = 100

@@ -7,10 +7,9 @@ from dataclasses import dataclass
 
 from pydantic_core import from_json
 
-from pilot.core.differences import step_outcomes
-from pilot.core.times import DAY
+from pilot.core.comparison.differences import step_outcomes
+from pilot.core.times import DAY, day_label
 from pilot.runs.models import Divergence, Kind, Span
-from pilot.runs.tallies import day_label
 from pilot.storage import bulk
 
 TREND_DAYS = 14

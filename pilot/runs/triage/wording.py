@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from pilot.core.rules import ComparisonRule, spelled
+from pilot.core.comparison.rules import ComparisonRule, spelled
 from pilot.runs.models import Divergence
 
 _NAMED_PARTS = 3

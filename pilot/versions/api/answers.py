@@ -4,14 +4,14 @@ from typing import Any, Self
 
 from pydantic import ConfigDict
 
-from pilot.core.advice import explain_hint, explain_missed_hint
-from pilot.core.definitions import Transition
 from pilot.core.errors import Problem
-from pilot.core.stability import StepIdReport
+from pilot.core.stepids.advice import explain_hint, explain_missed_hint
+from pilot.core.stepids.definitions import Transition
+from pilot.core.stepids.stability import StepIdReport
 from pilot.versions.models import TOOK_EFFECT, Version, VersionState
 from pilot.versions.services import RejectedError
 from pilot.versions.stored import stored_report
-from pilot.web.api import Answer, Stamp, Stored
+from pilot.web.api import Answer, Stored, Timestamp
 
 
 class VersionRow(Answer):
@@ -24,10 +24,10 @@ class VersionRow(Answer):
     rewrite: bool
     format: str
     report: Stored[StepIdReport]
-    created_at: Stamp
+    created_at: Timestamp
     submitted_by: str
     author: str
-    decided_at: Stamp | None
+    decided_at: Timestamp | None
     decided_by: str
     reason: str
     self_approved: bool

@@ -5,16 +5,16 @@ from django.shortcuts import get_object_or_404
 from pydantic import Field
 from rest_framework.request import Request
 
-from pilot.core.alignment import diff_rows
-from pilot.core.base import Record
 from pilot.core.roles import Capability
-from pilot.core.stability import StepIdReport
-from pilot.core.values import OptionalRef
+from pilot.core.stepids.alignment import diff_rows
+from pilot.core.stepids.stability import StepIdReport
+from pilot.core.validation.base import Record
+from pilot.core.validation.values import OptionalRef
 from pilot.storage.keyset import Listing
 from pilot.versions import selectors, services
 from pilot.versions.api.answers import Rejection, VersionDetail, VersionRow, version_detail
 from pilot.versions.models import VersionState
-from pilot.versions.requests import VersionDecision, VersionId, VersionSubmission
+from pilot.versions.schemas import VersionDecision, VersionId, VersionSubmission
 from pilot.web.api import ApiView, answer, operation, page_of
 from pilot.web.paging import PageQuery
 
@@ -50,7 +50,7 @@ class VersionList(ApiView):
             workflow_version="label",
             state="state",
         )
-        return self.page(Listing([found]), query, VersionRow.of)
+        return self.page(Listing([found]), query, lambda rows: map(VersionRow.of, rows))
 
     @operation(
         Capability.REPORT, body=VersionSubmission, answers={200: VersionDetail, 201: VersionDetail, 400: Rejection}

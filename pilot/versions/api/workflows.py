@@ -1,15 +1,12 @@
-from typing import Any, Self
+from typing import Self
 
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404
 from pydantic import Field
 from rest_framework.request import Request
 
-from pilot.core.base import Record
 from pilot.core.roles import Capability
-from pilot.core.values import OptionalRef
-from pilot.core.vocabulary import ActivityStatus, Side
-from pilot.runs.credit import UNLABELLED, Results, StepCredit, step_credit
+from pilot.core.validation.values import OptionalRef
 from pilot.storage.keyset import Listing
 from pilot.versions import selectors
 from pilot.versions.models import Workflow
@@ -20,10 +17,6 @@ from pilot.web.paging import PageQuery
 class WorkflowQuery(PageQuery):
     project_id: OptionalRef = ""
     workflow: OptionalRef = ""
-
-
-class CreditQuery(Record):
-    side: Side = Side.CURRENT
 
 
 class WorkflowRow(Answer):
@@ -45,62 +38,13 @@ class WorkflowRow(Answer):
         )
 
 
-class StepResults(Answer):
-    step_id: str
-    runs: int
-    ok: int
-    blocked: int
-    failed: int
-    skipped: int
-    first_failures: int
-    failure_rate: float | None
-    p50_ms: float | None
-    p95_ms: float | None
-
-    @classmethod
-    def of(cls, step_id: str, results: Results, **more: Any) -> Self:
-        figures = {
-            name: getattr(results, name) for name in ("runs", "first_failures", "failure_rate", "p50_ms", "p95_ms")
-        }
-        return cls(
-            step_id=step_id, **{status.value: results.counts[status] for status in ActivityStatus}, **figures, **more
-        )
-
-
-class StepInVersion(StepResults):
-    rose_since: str | None = Field(description="The version since which its failure rate rose beyond chance.")
-
-
-class StepCreditRow(StepResults):
-    versions: list[str] = Field(description="The labels of the versions that have this step, oldest first.")
-    by_version: dict[str, StepInVersion] = Field(description='By label; "" holds the runs that reported none.')
-
-
-class StepCreditList(Answer):
-    next: None = None
-    previous: None = None
-    side: Side
-    results: list[StepCreditRow]
-    unrecorded_versions: dict[str, int] = Field(description="Runs that are credited once their label is recorded.")
-
-
-def _credit_row(step: StepCredit) -> StepCreditRow:
-    cells = [(label, step_id, step.in_version(label)) for label, step_id in step.thread.ids.items()]
-    if step.unlabelled.runs:
-        cells.append((UNLABELLED, step.thread.step_id, step.unlabelled))
-    by_version = {
-        label: StepInVersion.of(step_id, results, rose_since=results.rose_since) for label, step_id, results in cells
-    }
-    return StepCreditRow.of(step.thread.step_id, step.total, versions=list(step.thread.ids), by_version=by_version)
-
-
 class WorkflowList(ApiView):
     @operation(Capability.READ, query=WorkflowQuery, answers=page_of(WorkflowRow))
     def get(self, request: Request) -> HttpResponse:
         """The workflows that have a recorded version, newest first."""
         query = self.query(WorkflowQuery)
         found = selectors.visible_workflows(self.actor, query.project_id, query.workflow)
-        return self.page(Listing([found]), query, WorkflowRow.of)
+        return self.page(Listing([found]), query, lambda rows: map(WorkflowRow.of, rows))
 
 
 class WorkflowView(ApiView):
@@ -108,13 +52,3 @@ class WorkflowView(ApiView):
     def get(self, request: Request, pk: int) -> HttpResponse:
         """A workflow and its active version."""
         return answer(WorkflowRow.of(get_object_or_404(selectors.visible_workflows(self.actor), pk=pk)))
-
-
-class WorkflowSteps(ApiView):
-    @operation(Capability.READ, query=CreditQuery, answers=StepCreditList)
-    def get(self, request: Request, pk: int) -> HttpResponse:
-        """Step credit, unpaged: each run's last result for a step, over all versions, under the step's newest id."""
-        side = self.query(CreditQuery).side
-        credit = step_credit(get_object_or_404(selectors.visible_workflows(self.actor), pk=pk), side)
-        rows = [_credit_row(step) for step in credit.steps]
-        return answer(StepCreditList(side=side, results=rows, unrecorded_versions=credit.unrecorded))

@@ -4,11 +4,11 @@ from typing import Any
 
 from django.core.paginator import Paginator
 
-from pilot.core.advice import explain_hint, explain_missed_hint
-from pilot.core.alignment import diff_rows
-from pilot.core.definitions import WorkflowDef
-from pilot.core.stability import StepIdReport
-from pilot.versions.graph import CHANGES, Look, change_look, graph_json
+from pilot.core.stepids.advice import explain_hint, explain_missed_hint
+from pilot.core.stepids.alignment import diff_rows
+from pilot.core.stepids.definitions import WorkflowDef
+from pilot.core.stepids.stability import StepIdReport
+from pilot.versions.graph import CHANGES, NodeStyle, change_style, graph_json
 
 ROWS_PER_PAGE = 200
 _HINTS_SHOWN = 20
@@ -30,7 +30,7 @@ def diff_context(
         "report": report,
         "is_first": parent is None,
         # In a first version every step is new, and marking them all would say nothing.
-        "graph": graph_json(parent, child, rows, change_look if parent else lambda _: Look("idle", [])),
+        "graph": graph_json(parent, child, rows, change_style if parent else lambda _: NodeStyle("idle", [])),
         "step_count": len(rows),
         "step_page": shown,
         "step_rows": [(row, *CHANGES.get(row.change, ("", "idle"))) for row in shown],

@@ -6,14 +6,14 @@ from django.http import HttpResponse
 from django.shortcuts import render
 from django.urls import reverse
 
-from pilot.core.definitions import DefinitionFormat
 from pilot.core.errors import RefusedError
 from pilot.core.roles import Capability
+from pilot.core.stepids.definitions import DefinitionFormat
 from pilot.formats.definitions import MAX_BYTES, UnreadableError, decode_source
 from pilot.versions import services, submissions
 from pilot.versions.api.workflows import WorkflowQuery
 from pilot.versions.pages.diffs import diff_context
-from pilot.versions.requests import VersionSubmission
+from pilot.versions.schemas import VersionSubmission
 from pilot.web.inputs import read_record
 from pilot.web.pages import PageRequest, done, page
 

@@ -2,7 +2,7 @@ import itertools
 
 import pytest
 
-from pilot.core.compare import compare_observations
+from pilot.core.comparison.judge import compare_observations
 from pilot.core.records import SafeStageCompileOutcome, SafeStageSnapshot
 from pilot.durable import ChainShadowRequest, HttpAdapter
 from tests.durable.fakes import System, raising, statuses

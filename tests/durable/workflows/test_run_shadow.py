@@ -4,7 +4,7 @@ import uuid
 import pytest
 
 from pilot.core.records import RunnerShadowEvent
-from pilot.core.vocabulary import RunnerShadowBoundary
+from pilot.core.records.vocabulary import RunnerShadowBoundary
 from pilot.durable import Fault, PortError, RunShadowRequest
 from pilot.durable.journal import last_event
 from tests.durable.fakes import System, raising, run_ref, statuses

@@ -3,8 +3,8 @@ from pathlib import Path
 
 import pytest
 
-from pilot.core.advice import how_to_declare, how_to_mark_rewrite
-from pilot.core.definitions import Rename, changed_keys
+from pilot.core.stepids.advice import how_to_declare, how_to_mark_rewrite
+from pilot.core.stepids.definitions import Rename, changed_keys
 from pilot.formats.definitions import read_definition
 
 FIXTURES = Path(__file__).parents[2] / "fixtures/definitions"

@@ -45,5 +45,5 @@ def read(content, name="runs.csv", stream=io.BytesIO, **options):
         records.extend(json.loads(record.model_dump_json(exclude_defaults=True)) for record in valid.values())
         return reports.check_only(batch)
 
-    rejections = [rejection for batch in reports.load(reader, store, reports.Outcome()) for rejection in batch]
+    rejections = [rejection for batch in reports.load(reader, store, reports.ImportTotals()) for rejection in batch]
     return Read(records, rejections, "\n".join(reader.notes()))

@@ -3,7 +3,7 @@ from collections import Counter
 
 import pytest
 
-from pilot.runs import rejudging
+from pilot.runs.judging import services as rejudging
 from pilot.runs.models import Automation, Rule
 from pilot.runs.triage import preview, services
 from tests.support.reports import both
@@ -115,7 +115,7 @@ def test_rules_take_an_approver_of_the_project(api):
 
 def test_a_long_rejudging_shows_its_progress(api, signed_in, finish_jobs, monkeypatch):
     monkeypatch.setattr(rejudging, "BATCH", 2)
-    monkeypatch.setattr("pilot.jobs.queue._INLINE_SECONDS", 0)
+    monkeypatch.setattr("pilot.jobs.services._INLINE_SECONDS", 0)
     api.send([side for n in range(5) for side in both(f"run-{n}", {"status": "done"})])
     api.ok("POST", "rules/", rule(DONE))
     assert Automation.objects.get().is_rejudging
@@ -129,11 +129,12 @@ CRASHING = """
 import os, signal
 from pilot.config.boot import boot
 boot()
-from pilot.access.actor import LOCAL
-from pilot.jobs import queue
-from pilot.runs import counting, rejudging
-from pilot.runs.ingest import ingest
-from pilot.runs.triage.requests import NewRule
+from pilot.core.actor import LOCAL
+from pilot.jobs import services as queue
+from pilot.runs.counts import changes as counting
+from pilot.runs.judging import services as rejudging
+from pilot.runs.ingest.services import ingest
+from pilot.runs.triage.schemas import NewRule
 from pilot.runs.triage.services import add_rule
 
 ingest(LOCAL, "observations", {records})

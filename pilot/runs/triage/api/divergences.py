@@ -1,37 +1,14 @@
-from typing import Literal
-
-from django.db.models import QuerySet
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404
 from pydantic import Field
 from rest_framework.request import Request
 
-from pilot.access.actor import Actor
 from pilot.core.roles import Capability
-from pilot.core.values import OptionalRef
 from pilot.runs.models import Divergence
 from pilot.runs.triage import selectors, services
-from pilot.runs.triage.api.lists import ListView
-from pilot.runs.triage.requests import DivergenceDecision
+from pilot.runs.triage.schemas import DivergenceDecision, DivergenceQuery, State
 from pilot.runs.triage.summaries import Summary, summarize
-from pilot.storage.keyset import Listing
-from pilot.web.api import Answer, ApiView, Stamp, answer, operation, page_of
-from pilot.web.paging import PageQuery
-
-State = Literal["open", "accepted", "fixed"]
-
-
-class DivergenceQuery(PageQuery):
-    project_id: OptionalRef = ""
-    automation_id: OptionalRef = ""
-    state: State | None = None
-
-    def in_any_state(self, actor: Actor) -> QuerySet[Divergence]:
-        listed = selectors.divergences(actor).filter(count__gt=0)
-        return self.narrow(listed, project_id="automation__project__ref", automation_id="automation__ref")
-
-    def listing(self, actor: Actor) -> Listing[Divergence]:
-        return Listing([self.narrow(self.in_any_state(actor), state="state")], by="count")
+from pilot.web.api import Answer, ApiView, Timestamp, answer, operation, page_of
 
 
 class DivergenceCause(Answer):
@@ -58,13 +35,13 @@ class DivergenceRow(Answer):
     cause: list[DivergenceCause]
     overflow: bool = Field(description="The group that an automation's causes share past the first 1,000.")
     first_step: str | None = Field(description="The StepId that diverged first in its newest run.")
-    first_seen: Stamp | None
-    last_seen: Stamp | None
+    first_seen: Timestamp | None
+    last_seen: Timestamp | None
     newest_run: int | None = Field(description="A run's id. `runs/?divergence=ID` lists them all.")
     recurrences: int
     reason: str | None = Field(description="Of the last decision, as are the next two.")
     decided_by: str | None
-    decided_at: Stamp | None
+    decided_at: Timestamp | None
     trend: list[DivergenceDay] = Field(description="The last 14 days in UTC, oldest first.")
 
 
@@ -96,26 +73,26 @@ def _row(summary: Summary) -> DivergenceRow:
     )
 
 
-class Divergences(ListView):
+class Divergences(ApiView):
     @operation(Capability.READ, query=DivergenceQuery, answers=page_of(DivergenceRow))
     def get(self, request: Request) -> HttpResponse:
         """List mismatches grouped by cause, largest first."""
         query = self.query(DivergenceQuery)
-        return self.page_together(query.listing(self.actor), query, _rows)
+        return self.page(selectors.filter_divergences(self.actor, query), query, _rows)
 
 
 class OneDivergence(ApiView):
     @operation(Capability.READ, answers=DivergenceRow)
     def get(self, request: Request, pk: int) -> HttpResponse:
         """One divergence, also after its last run has left it."""
-        return answer(_rows([get_object_or_404(selectors.divergences(self.actor), pk=pk)])[0])
+        return answer(_rows([get_object_or_404(selectors.visible_divergences(self.actor), pk=pk)])[0])
 
 
 class FixDivergence(ApiView):
     @operation(Capability.OPERATE, body=DivergenceDecision, answers=DivergenceRow)
     def post(self, request: Request, pk: int) -> HttpResponse:
         """Mark it fixed. Its runs stay mismatches, and a later run with this cause opens it again."""
-        divergence = get_object_or_404(selectors.divergences(self.actor), pk=pk)
+        divergence = get_object_or_404(selectors.visible_divergences(self.actor), pk=pk)
         services.fix_divergence(self.actor, divergence, self.body(DivergenceDecision))
         return answer(_rows([divergence])[0])
 
@@ -124,6 +101,6 @@ class AcceptDivergence(ApiView):
     @operation(Capability.APPROVE, body=DivergenceDecision, answers=DivergenceRow)
     def post(self, request: Request, pk: int) -> HttpResponse:
         """Excuse its runs so far. A later run with this cause opens it again; a lasting excuse is a rule."""
-        divergence = get_object_or_404(selectors.divergences(self.actor), pk=pk)
+        divergence = get_object_or_404(selectors.visible_divergences(self.actor), pk=pk)
         services.accept_divergence(self.actor, divergence, self.body(DivergenceDecision))
         return answer(_rows([divergence])[0])

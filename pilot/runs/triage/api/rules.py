@@ -2,36 +2,19 @@ from collections import Counter
 from dataclasses import asdict
 from typing import Annotated, Any
 
-from django.db.models import Exists, OuterRef, Q
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404
 from pydantic import Field
 from rest_framework.request import Request
 
-from pilot.access.actor import Actor
+from pilot.core.comparison.rules import ComparedField, RuleKind
 from pilot.core.roles import Capability
-from pilot.core.rules import ComparedField, RuleKind
-from pilot.core.values import OptionalRef, Scalar
-from pilot.runs.models import Automation, Rule
+from pilot.core.validation.values import Scalar
+from pilot.runs.models import Rule
 from pilot.runs.triage import selectors, services
-from pilot.runs.triage.api.lists import ListView
 from pilot.runs.triage.preview import preview_rule
-from pilot.runs.triage.requests import NewRule, RuleDraft
-from pilot.storage.keyset import Listing
-from pilot.web.api import Answer, ApiView, Stamp, answer, operation, page_of
-from pilot.web.paging import PageQuery
-
-
-class RuleQuery(PageQuery):
-    project_id: OptionalRef = ""
-    automation_id: Annotated[OptionalRef, Field(description="Its own rules, and those of its whole project.")] = ""
-
-    def listing(self, actor: Actor) -> Listing[Rule]:
-        rules = self.narrow(selectors.rules(actor), project_id="project__ref")
-        if self.automation_id:
-            is_in_project = Exists(Automation.objects.filter(project=OuterRef("project"), ref=self.automation_id))
-            rules = rules.filter(Q(automation__ref=self.automation_id) | Q(is_in_project, automation=None))
-        return Listing([rules])
+from pilot.runs.triage.schemas import NewRule, RuleDraft, RuleQuery
+from pilot.web.api import Answer, ApiView, Timestamp, answer, operation, page_of
 
 
 class RuleRow(Answer):
@@ -46,7 +29,7 @@ class RuleRow(Answer):
     relative: float | None = None
     reason: str
     author: str
-    created_at: Stamp
+    created_at: Timestamp
     excused: int = Field(description="Excused runs in which it excuses a difference now.")
     partly: int = Field(description="Runs in which it excuses one difference, and that another keeps a mismatch.")
 
@@ -79,12 +62,12 @@ def _row(rule: Rule, touched: Counter[str]) -> RuleRow:
     )
 
 
-class Rules(ListView):
+class Rules(ApiView):
     @operation(Capability.READ, query=RuleQuery, answers=page_of(RuleRow))
     def get(self, request: Request) -> HttpResponse:
         """List rules, newest first."""
         query = self.query(RuleQuery)
-        return self.page_together(query.listing(self.actor), query, _rows)
+        return self.page(selectors.filter_rules(self.actor, query), query, _rows)
 
     @operation(Capability.APPROVE, body=NewRule, answers={200: RuleRow, 201: RuleRow})
     def post(self, request: Request) -> HttpResponse:
@@ -104,10 +87,10 @@ class OneRule(ApiView):
     @operation(Capability.READ, answers=RuleRow)
     def get(self, request: Request, pk: int) -> HttpResponse:
         """One rule."""
-        return answer(_rows([get_object_or_404(selectors.rules(self.actor), pk=pk)])[0])
+        return answer(_rows([get_object_or_404(selectors.visible_rules(self.actor), pk=pk)])[0])
 
     @operation(Capability.APPROVE, answers={204: None})
     def delete(self, request: Request, pk: int) -> HttpResponse:
         """Delete a rule, and judge history again."""
-        services.delete_rule(self.actor, get_object_or_404(selectors.rules(self.actor), pk=pk))
+        services.delete_rule(self.actor, get_object_or_404(selectors.visible_rules(self.actor), pk=pk))
         return HttpResponse(status=204)

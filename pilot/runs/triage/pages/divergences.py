@@ -5,14 +5,14 @@ from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.urls import reverse
 
-from pilot.access.trail.selectors import entries
+from pilot.audit.selectors import visible_entries
 from pilot.core.roles import Capability
-from pilot.runs.filters import RunFilter, filter_runs
 from pilot.runs.models import Divergence, Run
+from pilot.runs.search.schemas import RunFilter
+from pilot.runs.search.selectors import filter_runs
 from pilot.runs.triage import selectors, services
-from pilot.runs.triage.api.divergences import DivergenceQuery
 from pilot.runs.triage.pages.scopes import filter_context, value_text
-from pilot.runs.triage.requests import DivergenceDecision
+from pilot.runs.triage.schemas import DivergenceDecision, DivergenceQuery
 from pilot.runs.triage.summaries import summarize
 from pilot.runs.triage.wording import cause_text, subject_text
 from pilot.web.inputs import query_string, read_record
@@ -27,8 +27,8 @@ _DECISIONS = 20
 @page(Capability.READ)
 def divergence_list(request: PageRequest) -> HttpResponse:
     query = read_record(DivergenceQuery, request.GET)
-    found = paginate(query.listing(request.actor), query)
-    counts = dict(query.in_any_state(request.actor).values_list("state").annotate(n=Count("pk")))
+    found = paginate(selectors.filter_divergences(request.actor, query), query)
+    counts = dict(selectors.listed_divergences(request.actor, query).values_list("state").annotate(n=Count("pk")))
     counts[None] = sum(counts.values())
     context = {
         "page": found,
@@ -43,9 +43,11 @@ def divergence_list(request: PageRequest) -> HttpResponse:
 
 @page(Capability.READ)
 def divergence_detail(request: PageRequest, pk: int) -> HttpResponse:
-    divergence = get_object_or_404(selectors.divergences(request.actor), pk=pk)
+    divergence = get_object_or_404(selectors.visible_divergences(request.actor), pk=pk)
     examples = filter_runs(request.actor, RunFilter(divergence=pk)).after(None, _EXAMPLES)
-    decisions = entries(request.actor).filter(project_ref=divergence.automation.project.ref, subject=f"divergence:{pk}")
+    decisions = visible_entries(request.actor).filter(
+        project_ref=divergence.automation.project.ref, subject=f"divergence:{pk}"
+    )
     context = {
         "divergence": divergence,
         "summary": summarize([divergence], _DAYS)[0],
@@ -85,5 +87,5 @@ def accept(request: PageRequest, pk: int) -> HttpResponse:
 
 
 def _decision(request: PageRequest, pk: int) -> tuple[Divergence, DivergenceDecision]:
-    divergence = get_object_or_404(selectors.divergences(request.actor), pk=pk)
+    divergence = get_object_or_404(selectors.visible_divergences(request.actor), pk=pk)
     return divergence, read_record(DivergenceDecision, request.POST)

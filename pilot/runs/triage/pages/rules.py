@@ -1,24 +1,20 @@
-from typing import Annotated, Any, get_args
+from typing import Any, get_args
 from urllib.parse import urlencode
 
 from django.http import Http404, HttpResponse, QueryDict
 from django.shortcuts import get_object_or_404, render
 from django.urls import reverse
-from pydantic import Field
 
-from pilot.core.base import Record
-from pilot.core.compare import Judge
+from pilot.core.comparison.judge import Judge
+from pilot.core.comparison.rules import ComparedField
 from pilot.core.errors import RefusedError
 from pilot.core.roles import Capability
-from pilot.core.rules import ComparedField
-from pilot.core.values import OptionalRef
-from pilot.runs.filters import Id
-from pilot.runs.selectors import automations, runs
+from pilot.runs.automations.selectors import visible_automations
+from pilot.runs.search.selectors import visible_runs
 from pilot.runs.triage import selectors, services
-from pilot.runs.triage.api.rules import RuleQuery
 from pilot.runs.triage.pages.scopes import filter_context, value_text
 from pilot.runs.triage.preview import hangs, preview_rule
-from pilot.runs.triage.requests import NewRule, RuleDraft
+from pilot.runs.triage.schemas import NewRule, RuleDraft, RuleQuery, RuleStart
 from pilot.runs.triage.suggestions import suggest
 from pilot.runs.triage.wording import rule_text, subject_text
 from pilot.web.inputs import read_record, typed_values
@@ -28,19 +24,10 @@ from pilot.web.paging import paginate
 _SPARE_PAIRS = 2
 
 
-class RuleStart(Record):
-    """What the form is filled in from: a run's difference, or only a scope."""
-
-    run: Id | None = None
-    difference: Annotated[int, Field(ge=0)] = 0
-    project_id: OptionalRef = ""
-    automation_id: OptionalRef = ""
-
-
 @page(Capability.READ)
 def rule_list(request: PageRequest) -> HttpResponse:
     query = read_record(RuleQuery, request.GET)
-    found = paginate(query.listing(request.actor), query)
+    found = paginate(selectors.filter_rules(request.actor, query), query)
     touched = selectors.runs_touched(found.rows)
     rows = [(rule, rule_text(rule.rule), dict(touched[rule.pk])) for rule in found.rows]
     return render(request, "triage/rules.html", {"page": found, "rows": rows} | filter_context(request.actor, query))
@@ -55,7 +42,9 @@ def new_rule(request: PageRequest) -> HttpResponse:
     start = read_record(RuleStart, request.GET)
     context = _from_difference(request, start) if start.run else _blank(start)
     scopes: dict[str, list[tuple[str, str]]] = {}
-    for project, ref in automations(request.actor).order_by("project__ref", "ref").values_list("project__ref", "ref"):
+    for project, ref in (
+        visible_automations(request.actor).order_by("project__ref", "ref").values_list("project__ref", "ref")
+    ):
         whole = (_scope(project, ""), f"{project} / every automation")
         scopes.setdefault(project, [whole]).insert(-1, (_scope(project, ref), f"{project} / {ref}"))
     pairs = [*context["values"]["pairs"], *[("", "")] * _SPARE_PAIRS]
@@ -69,7 +58,7 @@ def _blank(start: RuleStart) -> dict[str, Any]:
 
 
 def _from_difference(request: PageRequest, start: RuleStart) -> dict[str, Any]:
-    run = get_object_or_404(runs(request.actor), pk=start.run)
+    run = get_object_or_404(visible_runs(request.actor), pk=start.run)
     if start.difference >= len(run.differences):
         raise Http404
     found = run.differences[start.difference]
@@ -91,7 +80,7 @@ def preview(request: PageRequest) -> HttpResponse:
 
 @page(post=Capability.APPROVE)
 def delete_rule(request: PageRequest, pk: int) -> HttpResponse:
-    rule = get_object_or_404(selectors.rules(request.actor), pk=pk)
+    rule = get_object_or_404(selectors.visible_rules(request.actor), pk=pk)
     services.delete_rule(request.actor, rule)
     return done(request, _rules_of(rule.project.ref), "The rule is deleted.")
 

@@ -2,11 +2,10 @@
 
 from typing import Any
 
-from pilot.access.actor import Actor
-from pilot.core.rules import spelled
-from pilot.runs.selectors import automations
-from pilot.runs.triage.api.divergences import DivergenceQuery
-from pilot.runs.triage.api.rules import RuleQuery
+from pilot.core.actor import Actor
+from pilot.core.comparison.rules import spelled
+from pilot.runs.automations.selectors import visible_automations
+from pilot.runs.triage.schemas import DivergenceQuery, RuleQuery
 from pilot.web.inputs import query_string
 
 _NAMED_REFS = 5
@@ -14,7 +13,9 @@ _NAMED_REFS = 5
 
 def filter_context(actor: Actor, query: RuleQuery | DivergenceQuery) -> dict[str, Any]:
     """The choices of the filter form, and the chosen automations whose history is being judged again."""
-    visible = list(automations(actor).defer("overrides", "cutover_periods", "rejudge_position", "project__defaults"))
+    visible = list(
+        visible_automations(actor).defer("overrides", "cutover_periods", "rejudge_position", "project__defaults")
+    )
     return {
         "query": query,
         "here": query_string(query),

@@ -1,0 +1,18 @@
+"""Reads projects."""
+
+from django.db.models import QuerySet
+
+from pilot.access.models import Project
+from pilot.core.actor import Actor
+
+
+def visible_projects(actor: Actor) -> QuerySet[Project]:
+    return actor.scope(Project.objects.all(), "ref")
+
+
+def project_refs(actor: Actor) -> list[str]:
+    return list(visible_projects(actor).order_by("ref").values_list("ref", flat=True))
+
+
+def named_project(ref: str) -> Project | None:
+    return Project.objects.filter(ref=ref).first()

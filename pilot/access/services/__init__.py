@@ -1,0 +1,1 @@
+"""Changes users, tokens and projects, and signs people in."""

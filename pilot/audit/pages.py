@@ -1,0 +1,65 @@
+import json
+from collections.abc import Iterator
+from typing import Any
+
+from django.http import HttpResponse
+from django.shortcuts import render
+from django.urls import reverse
+
+from pilot.audit.api import AuditQuery
+from pilot.audit.models import AuditEntry
+from pilot.audit.selectors import audit_head, visible_entries
+from pilot.core.roles import Capability
+from pilot.web.inputs import query_string, read_record
+from pilot.web.pages import PageRequest, page
+from pilot.web.paging import paginate
+
+_HAVE_A_PAGE = ("automation", "decision", "divergence", "project", "version")  # each noun is also its URL's name
+_CHOICES = {"projects": "project_ref", "automations": "automation_ref", "actors": "actor", "actions": "action"}
+
+
+@page(Capability.READ)
+def audit_list(request: PageRequest) -> HttpResponse:
+    query = read_record(AuditQuery, request.GET)
+    found = paginate(query.listing(request.actor), query)
+    seen = list(visible_entries(request.actor).values_list(*_CHOICES.values()).distinct())
+    choices = {name: {row[place] for row in seen} for place, name in enumerate(_CHOICES)}
+    choices["actions"] |= {action.partition(".")[0] for action in choices["actions"]}
+    chosen = (query.project_id, query.automation_id, query.actor, query.action)
+    context = {
+        "page": found,
+        "query": query,
+        "is_filtered": bool(query_string(query, cursor=None, page_size=None)),
+        "rows": [(entry, _address(entry), list(_facts(entry.details))) for entry in found.rows],
+        "head": audit_head() if request.actor.projects is None else None,
+        **{name: sorted((values | {own}) - {""}) for (name, values), own in zip(choices.items(), chosen, strict=True)},
+    }
+    return render(request, "audit/list.html", context)
+
+
+def _address(entry: AuditEntry) -> str:
+    noun, _, pk = entry.subject.partition(":")
+    return reverse(noun, args=[pk]) if noun in _HAVE_A_PAGE and pk.isdecimal() else ""
+
+
+def _facts(details: dict[str, Any]) -> Iterator[tuple[str, str]]:
+    """`before` and `after` are read together, as one line for each value that changed."""
+    before, after = details.get("before"), details.get("after")
+    if isinstance(before, dict) and isinstance(after, dict):
+        details = {name: value for name, value in details.items() if name not in ("before", "after")}
+        for name in before | after:
+            if before.get(name) != after.get(name):
+                yield name, f"{_text(before.get(name))} → {_text(after.get(name))}"
+    for name, value in details.items():
+        if value is not False and value not in (None, "", [], {}):
+            yield name, _text(value)
+
+
+def _text(value: Any) -> str:
+    if value in (None, "", [], {}):
+        return "(none)"
+    if isinstance(value, list):
+        return ", ".join(f"({_text(item)})" if isinstance(item, list | dict) else _text(item) for item in value)
+    if isinstance(value, dict):
+        return "; ".join(f"{name}: {_text(item)}" for name, item in value.items() if item is not None)
+    return value if isinstance(value, str) else json.dumps(value)

@@ -1,0 +1,136 @@
+"""Finds what differs between two observations.
+
+It works on documents: an observation as JSON, with defaults left out. That is how they are stored, so judging a run
+again needs no validation.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from decimal import Decimal
+from typing import Any, Literal, NamedTuple
+
+from pilot.core.records.vocabulary import REF_LISTS
+
+Document = dict[str, Any]
+Excuse = Literal["rule", "version", "divergence"]
+
+_NUMBER = re.compile(r"-?(?:(?:0|[1-9]\d*)(?:\.\d+)?|\.\d+)(?:[eE][+-]?\d{1,4})?", re.ASCII)
+
+
+class Difference(NamedTuple):
+    """`key` is the StepId for `steps`, the key for `fields`, and otherwise None."""
+
+    field: str
+    key: str | None
+    current: Any
+    shadow: Any
+    excused_by: Excuse | None = None
+    rule_id: int | None = None
+
+
+@dataclass(frozen=True)
+class VersionBridge:
+    """From the current side's version to the shadow's: the steps it adds, and its declared renames, old to new."""
+
+    added: frozenset[str]
+    renamed: Mapping[str, str]
+
+
+class StepOutcome(NamedTuple):
+    """A step's last result, and how often it ended ok. A retry changes neither; doing it twice changes the count."""
+
+    status: str
+    failure_category: str
+    ok_results: int
+
+
+def step_outcomes(document: Document) -> dict[str, StepOutcome]:
+    """By StepId, in the order that each first finished."""
+    outcomes: dict[str, StepOutcome] = {}
+    for step in document.get("steps", ()):
+        step_id, status = step["step_id"], step["status"]
+        ok_before = outcomes[step_id].ok_results if step_id in outcomes else 0
+        outcomes[step_id] = StepOutcome(status, step.get("failure_category", ""), ok_before + (status == "ok"))
+    return outcomes
+
+
+def _outline(document: Document) -> list[tuple[str, str, str | None]]:
+    return [(step["step_id"], step["status"], step.get("failure_category")) for step in document["steps"]]
+
+
+def under_new_ids(outcomes: dict[str, Any], bridge: VersionBridge | None) -> dict[str, Any]:
+    if bridge is None or not bridge.renamed:
+        return outcomes
+    renamed = {bridge.renamed.get(step_id, step_id): outcome for step_id, outcome in outcomes.items()}
+    # A run that reports a step under both ids does not fit its version. Merging them would hide one.
+    return renamed if len(renamed) == len(outcomes) else outcomes
+
+
+def exact_number(value: Any) -> Decimal | None:
+    """The value of a number, or of text that spells one as JSON does, or `bc` (.5). `007` is an id, not seven."""
+    if isinstance(value, str):
+        return Decimal(value) if _NUMBER.fullmatch(value) else None
+    return None if value is None or isinstance(value, bool) else Decimal(repr(value))
+
+
+def same_value(current: Any, shadow: Any) -> bool:
+    """Absent, null and "" are alike. Two strings compare as text; a number or boolean also equals its spelling."""
+    if current in (None, "") or shadow in (None, ""):
+        return current in (None, "") and shadow in (None, "")
+    if type(current) is type(shadow):
+        return bool(current == shadow)
+    if isinstance(current, bool) or isinstance(shadow, bool):
+        return str(current).lower() == str(shadow).lower()
+    return exact_number(current) == exact_number(shadow)
+
+
+def unmatched_refs(current: list[str], shadow: list[str]) -> tuple[list[str], list[str]]:
+    """What the shadow lacks, and what it has extra, counting repeats."""
+    had, got = Counter(current), Counter(shadow)
+    return list((had - got).elements()), list((got - had).elements())
+
+
+def scalar_differences(current: Document, shadow: Document) -> Iterator[Difference]:
+    for field, default in (("failure_category", ""), ("attempt_count", 0)):
+        if current.get(field) != shadow.get(field):
+            yield Difference(field, None, current.get(field, default), shadow.get(field, default))
+
+
+def ref_differences(current: Document, shadow: Document, fields: tuple[str, ...] = REF_LISTS) -> Iterator[Difference]:
+    for field in fields:
+        had, got = current.get(field), shadow.get(field)
+        if had != got and Counter(had) != Counter(got):
+            yield Difference(field, None, had or [], got or [])
+
+
+def field_differences(current: Document, shadow: Document) -> Iterator[Difference]:
+    had, got = current.get("fields", {}), shadow.get("fields", {})
+    for key in had | got:
+        if not same_value(had.get(key), got.get(key)):
+            yield Difference("fields", key, had.get(key), got.get(key))
+
+
+def step_differences(
+    current: Document, shadow: Document, find_bridge: Callable[[], VersionBridge | None]
+) -> Iterator[Difference]:
+    if "steps" not in current or "steps" not in shadow:
+        return
+    bridge = find_bridge()
+    if bridge is None and _outline(current) == _outline(shadow):  # the common case, at a fraction of the cost
+        return
+    had, got = under_new_ids(step_outcomes(current), bridge), step_outcomes(shadow)
+    if had == got:
+        return
+    for step_id in had | got:
+        before, after = had.get(step_id), got.get(step_id)
+        if before != after:
+            is_new = before is None and bridge is not None and step_id in bridge.added
+            yield Difference(
+                "steps",
+                step_id,
+                before._asdict() if before else None,
+                after._asdict() if after else None,
+                "version" if is_new else None,
+            )

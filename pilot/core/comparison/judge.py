@@ -1,0 +1,192 @@
+"""The verdict on one run."""
+
+import hashlib
+import json
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from datetime import UTC, datetime
+from typing import Any, NamedTuple
+
+from pilot.core.comparison.differences import (
+    Difference,
+    Document,
+    VersionBridge,
+    field_differences,
+    ref_differences,
+    scalar_differences,
+    step_differences,
+)
+from pilot.core.comparison.rules import ComparisonRule
+from pilot.core.records.reports import Observation
+from pilot.core.records.vocabulary import REF_LISTS, Origin, Verdict
+from pilot.core.settings import ComparisonSettings
+from pilot.core.times import SECOND, to_ns
+
+__all__ = [
+    "Comparison",
+    "Difference",
+    "Judge",
+    "Report",
+    "VersionBridge",
+    "cause_of",
+    "compare_observations",
+    "digest_of",
+]
+
+_DERIVED_REF_LISTS = ("evidence_refs",)
+_NAMED_IN_A_CAUSE = ("status", "failure_category")
+
+
+class Report(NamedTuple):
+    """A stored observation."""
+
+    document: Document
+    observed_ns: int
+    digest: int
+    origin: str = Origin.POSTED
+    revision: int = 0
+
+
+class Comparison(NamedTuple):
+    """`deadline_ns` is when the verdict changes if nothing more arrives."""
+
+    verdict: Verdict
+    differences: Sequence[Difference] = ()
+    deadline_ns: int | None = None
+    status_only: bool = False
+
+
+def digest_of(content: bytes) -> int:
+    """63 bits of SHA-256. A digest only has to tell apart the reports of one run, or the causes of one automation."""
+    return int.from_bytes(hashlib.sha256(content).digest()[:8]) >> 1
+
+
+class Judge:
+    """Applies one automation's settings and rules. `rules` maps each rule's id to it."""
+
+    def __init__(self, settings: ComparisonSettings, rules: Mapping[int, ComparisonRule] | None = None) -> None:
+        self._translations = {old.lower(): new.lower() for old, new in settings.status_map.items()}
+        self._in_flight = {status.lower() for status in settings.in_flight_statuses}
+        self._successes = {status.lower() for status in settings.success_statuses}
+        self._grace_ns = settings.grace_seconds * SECOND
+        self._rules = rules or {}
+
+    def translated(self, status: str) -> str:
+        status = status.lower()
+        return self._translations.get(status, status)
+
+    def status(self, report: Report) -> str:
+        return self.translated(report.document["status"])
+
+    def is_final(self, report: Report) -> bool:
+        return self.status(report) not in self._in_flight
+
+    def is_success(self, report: Report) -> bool:
+        return self.status(report) in self._successes
+
+    def latest(self, reports: Sequence[Report]) -> Report | None:
+        """The report that a side is judged by, whatever order they came in."""
+        if len(reports) < 2:
+            return reports[0] if reports else None
+        return max(reports, key=self._rank)
+
+    def _rank(self, report: Report) -> tuple[int, ...]:
+        return (
+            report.origin == Origin.POSTED,
+            report.revision,
+            report.observed_ns,
+            report.document.get("attempt_count", 0),
+            self.is_final(report),
+            not self.is_success(report),
+            report.digest,
+        )
+
+    def compare(
+        self,
+        current: Report | None,
+        shadow: Report | None,
+        now_ns: int,
+        find_bridge: Callable[[], VersionBridge | None] = lambda: None,
+    ) -> Comparison:
+        finished = [side for side in (current, shadow) if side and self.is_final(side)]
+        if not finished:
+            return Comparison(Verdict.PENDING)
+        if len(finished) == 1 and now_ns < (deadline := finished[0].observed_ns + self._grace_ns):
+            return Comparison(Verdict.PENDING, deadline_ns=deadline)
+        if current is None or shadow is None:
+            return Comparison(Verdict.MISSING_SHADOW if current else Verdict.MISSING_CURRENT)
+
+        statuses = self.status(current), self.status(shadow)
+        differences = [] if statuses[0] == statuses[1] else [Difference("status", None, *statuses)]
+        status_only = _has_status_only(current, shadow)
+        if len(finished) == 1:
+            # One side hangs. The rest of its report is unfinished, and no rule makes a hang agree.
+            return Comparison(Verdict.MISMATCH, differences, status_only=status_only)
+        differences += _other_differences(current, shadow, find_bridge)
+        if not differences:
+            return Comparison(Verdict.MATCH, status_only=status_only)
+        differences = [self._with_excuse(difference) for difference in differences]
+        verdict = Verdict.EXCUSED if all(difference.excused_by for difference in differences) else Verdict.MISMATCH
+        return Comparison(verdict, differences, status_only=status_only)
+
+    def _with_excuse(self, difference: Difference) -> Difference:
+        if not difference.excused_by:
+            for rule_id, rule in self._rules.items():
+                if rule.excuses(difference, self.translated):
+                    return difference._replace(excused_by="rule", rule_id=rule_id)
+        return difference
+
+
+def _other_differences(
+    current: Report, shadow: Report, find_bridge: Callable[[], VersionBridge | None]
+) -> list[Difference]:
+    had, got = current.document, shadow.document
+    if shadow.origin == Origin.DERIVED:  # a runner's events say nothing of the rest
+        return [*scalar_differences(had, got), *ref_differences(had, got, _DERIVED_REF_LISTS)]
+    return [
+        *scalar_differences(had, got),
+        *ref_differences(had, got),
+        *field_differences(had, got),
+        *step_differences(had, got, find_bridge),
+    ]
+
+
+def _has_status_only(current: Report, shadow: Report) -> bool:
+    had, got = current.document, shadow.document
+    if shadow.origin == Origin.DERIVED:
+        return not any(field in had or field in got for field in _DERIVED_REF_LISTS)
+    if ("steps" in had and "steps" in got) or any(field in had or field in got for field in REF_LISTS):
+        return False
+    return all(value in (None, "") for side in (had, got) for value in side.get("fields", {}).values())
+
+
+def cause_of(differences: Iterable[Difference]) -> tuple[int, list[dict[str, Any]]]:
+    """What still differs after rules and versions, and its signature. Hashes are sorted, so no StepId is."""
+    cause = [
+        {"field": found.field, "key": found.key}
+        | ({"current": found.current, "shadow": found.shadow} if found.field in _NAMED_IN_A_CAUSE else {})
+        for found in differences
+        if found.excused_by in (None, "divergence")
+    ]
+    hashes = sorted(hashlib.sha256(json.dumps(part).encode()).digest() for part in cause)
+    return digest_of(b"".join(hashes)), cause
+
+
+def compare_observations(
+    current: Observation | None,
+    shadow: Observation | None,
+    *,
+    settings: ComparisonSettings | None = None,
+    rules: Sequence[ComparisonRule] = (),
+    now: datetime | None = None,
+) -> Comparison:
+    """Judges two observations as the server does. A difference's `rule_id` is its rule's place in `rules`."""
+    now = now or datetime.now(UTC)
+
+    def report(observation: Observation | None) -> Report | None:
+        if observation is None:
+            return None
+        document = observation.model_dump(mode="json", exclude_defaults=True)
+        return Report(document, to_ns(observation.observed_at or now), digest=0)
+
+    judge = Judge(settings or ComparisonSettings(), dict(enumerate(rules)))
+    return judge.compare(report(current), report(shadow), to_ns(now))

@@ -1,0 +1,99 @@
+"""Rules excuse noise. An excused difference is still shown, and never makes a match."""
+
+import json
+from collections import Counter
+from collections.abc import Callable
+from decimal import Decimal
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, model_validator
+
+from pilot.core.comparison.differences import Difference, exact_number, same_value, unmatched_refs
+from pilot.core.errors import RefusedError
+from pilot.core.records.vocabulary import REF_LISTS
+from pilot.core.validation.base import Record
+from pilot.core.validation.values import FieldValue, OptionalStepId, list_of_at_most
+
+RuleKind = Literal["ignore", "equivalent", "tolerance"]
+ComparedField = Literal[
+    "status",
+    "failure_category",
+    "attempt_count",
+    "evidence_refs",
+    "verifier_result_refs",
+    "review_result_refs",
+    "claim_refs",
+    "knowledge_candidate_refs",
+    "fields",
+    "steps",
+]
+_Bound = Annotated[float, Field(strict=True, ge=0)]
+
+
+def spelled(difference_value: Any) -> str:
+    """One side of a difference as a rule's pair spells it. A step is `STATUS[/CATEGORY][*OK_RESULTS]`, or empty."""
+    if isinstance(difference_value, dict):
+        status, category, ok_results = (difference_value[key] for key in ("status", "failure_category", "ok_results"))
+        repeats = "" if ok_results == (status == "ok") else f"*{ok_results}"
+        return f"{status}/{category}{repeats}" if category else f"{status}{repeats}"
+    if difference_value is None:
+        return ""
+    return difference_value if isinstance(difference_value, str) else json.dumps(difference_value)
+
+
+class ComparisonRule(Record):
+    """With no `key`, a rule on `fields` or `steps` covers every key. Pairs are [current, shadow]."""
+
+    kind: RuleKind
+    field: ComparedField
+    key: OptionalStepId = ""
+    pairs: Annotated[tuple[tuple[FieldValue, FieldValue], ...], list_of_at_most(100)] = ()
+    absolute: _Bound | None = None
+    relative: _Bound | None = None
+
+    @model_validator(mode="after")
+    def _fits_its_kind(self) -> Self:
+        has_bound = self.absolute is not None or self.relative is not None
+        if self.key and self.field not in ("fields", "steps"):
+            raise RefusedError("no_keys", "is only for the fields `fields` and `steps`", "key")
+        if self.kind == "ignore" and self.field == "status":
+            raise RefusedError("status_not_ignorable", "cannot be status; name equivalent statuses instead", "field")
+        if (self.kind == "equivalent") != bool(self.pairs):
+            raise RefusedError("wrong_kind", "are required for an equivalent rule, and only for that", "pairs")
+        if (self.kind == "tolerance") != has_bound:
+            raise RefusedError("wrong_kind", "or relative is required for a tolerance, and only for that", "absolute")
+        if self.kind == "tolerance" and self.field not in ("fields", "attempt_count"):
+            raise RefusedError("not_a_number", "must be fields or attempt_count for a tolerance", "field")
+        return self
+
+    def excuses(self, difference: Difference, judged_status: Callable[[str], str] = str.lower) -> bool:
+        if difference.field != self.field or (self.key and difference.key != self.key):
+            return False
+        current, shadow = difference.current, difference.shadow
+        if self.kind == "ignore":
+            return True
+        if self.kind == "tolerance":
+            return self._tolerates(exact_number(current), exact_number(shadow))
+        if self.field in REF_LISTS:
+            return self._pairs_off(*unmatched_refs(current, shadow))
+        if self.field == "status":
+            return any((current, shadow) == tuple(judged_status(spelled(s)) for s in pair) for pair in self.pairs)
+        if self.field == "steps":
+            current, shadow = spelled(current), spelled(shadow)
+        return any(same_value(current, left) and same_value(shadow, right) for left, right in self.pairs)
+
+    def _tolerates(self, current: Decimal | None, shadow: Decimal | None) -> bool:
+        if current is None or shadow is None:
+            return False
+        absolute, relative = (Decimal(repr(bound or 0)) for bound in (self.absolute, self.relative))
+        return abs(current - shadow) <= max(absolute, relative * abs(current))
+
+    def _pairs_off(self, missing: list[str], extra: list[str]) -> bool:
+        """Every missing and extra ref has its partner. An empty partner lets a ref stand alone."""
+        lacking, spare = Counter(missing), Counter(extra)
+        pairs = [(spelled(left), spelled(right)) for left, right in self.pairs]
+        for left, right in pairs:
+            paired = min(lacking[left], spare[right])
+            lacking[left] -= paired
+            spare[right] -= paired
+        return all((ref, "") in pairs for ref in +lacking) and all(("", ref) in pairs for ref in +spare)

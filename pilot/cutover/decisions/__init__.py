@@ -1,0 +1,1 @@
+"""Proposals, approvals and rollbacks, with their frozen evidence."""

@@ -1,1 +1,0 @@
-"""The overview, and the page of one automation."""

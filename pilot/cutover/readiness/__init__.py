@@ -1,0 +1,1 @@
+"""May an automation cut over? The verdict, the policy behind it, and the last one known."""

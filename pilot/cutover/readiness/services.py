@@ -1,0 +1,98 @@
+"""Restarts the evidence, and keeps each automation's last known readiness."""
+
+import time
+from collections.abc import Iterator
+
+from django.db import transaction
+from django.db.models import OuterRef
+
+from pilot.access.selectors import visible_projects
+from pilot.audit import services as audit
+from pilot.audit.selectors import newest_entry
+from pilot.core.actor import SYSTEM, Actor
+from pilot.core.comparison.judge import digest_of
+from pilot.core.errors import ConflictError
+from pilot.core.roles import Capability
+from pilot.core.times import SECOND
+from pilot.cutover.models import LastReadiness
+from pilot.cutover.readiness.loosenings import RESTART
+from pilot.cutover.readiness.schemas import Justification
+from pilot.cutover.readiness.selectors import readiness_of
+from pilot.runs.automations.selectors import visible_automations
+from pilot.runs.automations.services import start_evidence_anew
+from pilot.runs.counts.selectors import verdict_totals
+from pilot.runs.judging.locks import lock_automation
+from pilot.runs.models import Automation
+from pilot.storage.transactions import write_transaction
+
+_UNTOUCHED_FOR = 120 * SECOND
+_SECONDS_A_TURN = 0.5
+
+
+def refresh_due() -> None:
+    """A worker's turn: the longest waiting first, for a bounded time, so that many automations cannot hog a core."""
+    deadline = time.monotonic() + _SECONDS_A_TURN
+    for automation_id, fingerprint in _due(time.time_ns() - _UNTOUCHED_FOR):
+        refresh(automation_id, fingerprint)
+        if time.monotonic() > deadline:
+            return
+
+
+def refresh_all() -> None:
+    for automation_id, fingerprint in _due(time.time_ns()):
+        refresh(automation_id, fingerprint)
+
+
+def refresh(automation_id: int, fingerprint: int = 0) -> None:
+    """The fingerprint must be older than this reading, so that a change between the two is noticed next time."""
+    started_ns = time.time_ns()
+    readiness = readiness_of(visible_automations(SYSTEM).get(pk=automation_id))
+    values = {
+        "verdict": readiness.verdict,
+        "unmet": readiness.unmet,
+        "summary": readiness.summary,
+        "as_of_ns": started_ns,
+        "fingerprint": fingerprint,
+    }
+    with write_transaction():
+        # Another worker may have stored a later reading meanwhile. That one stays.
+        if not LastReadiness.objects.filter(pk=automation_id, as_of_ns__lt=started_ns).update(**values):
+            LastReadiness.objects.bulk_create([LastReadiness(pk=automation_id, **values)], ignore_conflicts=True)
+
+
+def restart_evidence(actor: Actor, automation: Automation, why: Justification) -> None:
+    actor.require(Capability.APPROVE, automation.project.ref)
+    with write_transaction():
+        automation = lock_automation(automation.pk)
+        if automation.stage == Automation.Stage.CUT_OVER:
+            raise ConflictError("already_cut_over", "every run since the cutover counts; a rollback starts anew")
+        dropped = readiness_of(automation)
+        start_evidence_anew(automation)
+        refresh_after_commit(automation)
+        audit.record(
+            actor,
+            RESTART,
+            f"automation:{automation.pk}",
+            project=automation.project.ref,
+            automation=automation.ref,
+            reason=why.reason,
+            compared=dropped.compared,
+            mismatches=dropped.mismatches,
+            missing=dropped.missing_shadow + dropped.missing_current,
+        )
+
+
+def refresh_after_commit(automation: Automation) -> None:
+    transaction.on_commit(lambda: refresh(automation.pk), robust=True)
+
+
+def _due(stale_before_ns: int) -> Iterator[tuple[int, int]]:
+    """Reports change the verdict counts, and every change by a person is an entry in the project's audit log."""
+    entries = dict(visible_projects(SYSTEM).annotate(entry=newest_entry(OuterRef("ref"))).values_list("pk", "entry"))
+    columns = ("last_readiness__as_of_ns", "last_readiness__fingerprint", "pk", "project_id")
+    rows = list(visible_automations(SYSTEM).values_list(*columns, "generation", "judged_generation"))
+    verdicts = verdict_totals([row[2] for row in rows])
+    for as_of_ns, known, pk, project_id, *generations in sorted(rows, key=lambda row: row[0] or 0):
+        fingerprint = digest_of(repr((entries.get(project_id), generations, sorted(verdicts[pk].items()))).encode())
+        if fingerprint != known or as_of_ns < stale_before_ns:
+            yield pk, fingerprint

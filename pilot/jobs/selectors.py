@@ -1,0 +1,49 @@
+"""Whether background work is being done."""
+
+import time
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from django.db.models import Count, Q
+
+from pilot.core.times import SECOND
+from pilot.jobs.models import Job
+from pilot.jobs.registry import BACKLOGS, HANDLERS
+from pilot.storage import bulk
+
+HEARTBEAT_SECONDS = 2
+DEAD_AFTER = 12 * SECOND
+_LAGGING_AFTER_SECONDS = 60
+
+
+@dataclass(frozen=True)
+class WorkHealth:
+    live_workers: int
+    lag_seconds: float
+
+    @property
+    def is_lagging(self) -> bool:
+        return self.lag_seconds > _LAGGING_AFTER_SECONDS
+
+
+def work_health() -> WorkHealth:
+    """`lag_seconds` is how long the oldest due work has waited. Every page asks, so this is one query."""
+    now = time.time_ns()
+    [(workers, *waiting_since)] = bulk.select(
+        "SELECT (SELECT COUNT(*) FROM jobs_worker WHERE seen_ns > %s AND NOT stopped),"
+        " (SELECT due_ns FROM jobs_job WHERE name || '' IN ({}) ORDER BY due_ns LIMIT 1)"
+        + "".join(f", ({backlog})" for backlog in BACKLOGS),
+        now - DEAD_AFTER,
+        list(HANDLERS),
+    )
+    return WorkHealth(workers, (now - min([now, *filter(None, waiting_since)])) / SECOND)
+
+
+def is_owed(name: str, keys: Collection[str]) -> bool:
+    return Job.objects.filter(name=name, key__in=keys).exists()
+
+
+def job_counts() -> tuple[int, int]:
+    """The jobs that are owed, and those of them whose last try failed."""
+    counts = Job.objects.aggregate(waiting=Count("pk"), failing=Count("pk", filter=Q(failures__gt=0)))
+    return counts["waiting"], counts["failing"]

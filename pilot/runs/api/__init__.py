@@ -1,1 +1,0 @@
-"""The API of reports, runs, automations, projects, rules and divergences."""

@@ -1,0 +1,1 @@
+"""Automations: their settings, their stage and their lock."""

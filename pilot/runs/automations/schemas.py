@@ -1,0 +1,25 @@
+"""What a request may say of projects and automations."""
+
+from typing import Annotated
+
+from pydantic import SkipValidation
+
+from pilot.core.settings import AutomationSettings
+from pilot.core.validation.base import Record
+from pilot.core.validation.values import OptionalRef, Refs
+from pilot.web.paging import PageQuery
+
+
+class ProjectQuery(PageQuery):
+    project_id: OptionalRef = ""
+
+
+class AutomationQuery(ProjectQuery):
+    automation_id: OptionalRef = ""
+
+
+class ProjectPatch(Record):
+    """`defaults` is merged as an automation's settings are."""
+
+    failure_categories: Refs = ()
+    defaults: Annotated[AutomationSettings | None, SkipValidation] = None

@@ -1,0 +1,34 @@
+"""Reads automations."""
+
+from django.db.models import OuterRef, QuerySet, Subquery
+
+from pilot.core.actor import Actor
+from pilot.core.errors import RefusedError
+from pilot.runs.models import Automation, ReportedVersion, Run
+
+
+def visible_automations(actor: Actor) -> QuerySet[Automation]:
+    return actor.scope(Automation.objects.select_related("project"))
+
+
+def named_automation(actor: Actor, project_ref: str, automation_ref: str) -> Automation:
+    found = visible_automations(actor).filter(project__ref=project_ref, ref=automation_ref).first()
+    if found is None:
+        raise RefusedError("unknown_automation", "names no automation that this project has reported", "automation_id")
+    return found
+
+
+def cutover_ns(automation: Automation) -> int | None:
+    """When it was cut over, if it still is."""
+    return automation.cutover_periods[-1][0] if automation.stage == Automation.Stage.CUT_OVER else None
+
+
+def reported_versions(automation: Automation) -> QuerySet[ReportedVersion]:
+    """Newest first."""
+    return automation.reported_versions.order_by("-pk")
+
+
+def with_newest_run(automations: QuerySet[Automation]) -> list[tuple[Automation, int | None]]:
+    """Each with the time of its newest run."""
+    newest = Run.objects.filter(automation=OuterRef("pk")).order_by("-time_ns").values("time_ns")[:1]
+    return [(found, found.newest_ns) for found in automations.annotate(newest_ns=Subquery(newest))]

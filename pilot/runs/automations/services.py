@@ -1,0 +1,99 @@
+"""Changes an automation's settings, policy and stage, or a project's defaults and failure categories."""
+
+import time
+from typing import Any
+
+from pilot.access.models import Project
+from pilot.access.services.projects import save_project_settings
+from pilot.audit import services as audit
+from pilot.core.actor import Actor
+from pilot.core.errors import Problem, RefusedError
+from pilot.core.roles import Capability
+from pilot.core.settings import AutomationSettings, flattened, patched, resolved
+from pilot.runs.automations.schemas import ProjectPatch
+from pilot.runs.judging.batch import BATCH
+from pilot.runs.judging.locks import lock_automation, lock_project
+from pilot.runs.judging.services import judge_again, start_rejudging
+from pilot.runs.models import Automation, Run
+from pilot.storage.transactions import write_transaction
+
+
+def configure_automation(actor: Actor, automation: Automation, patch: Any) -> None:
+    """`patch` holds the keys to change. Null removes one, so that it is inherited again."""
+    actor.require(Capability.APPROVE, automation.project.ref)
+    with write_transaction():
+        automation = lock_automation(automation.pk)
+        overrides = patched(automation.overrides, patch)
+        if overrides == automation.overrides:
+            return
+        before, after = automation.settings, resolved(automation.project.defaults, overrides)
+        Automation.objects.filter(pk=automation.pk).update(overrides=overrides)
+        if _judges_differently(before, after):
+            start_rejudging([automation], derive=True)
+        named = {"project": automation.project.ref, "automation": automation.ref}
+        audit.record(actor, "automation.configure", f"automation:{automation.pk}", **named, **_changes(before, after))
+
+
+def configure_project(actor: Actor, project: Project, patch: ProjectPatch) -> None:
+    actor.require(Capability.APPROVE, project.ref)
+    with write_transaction():
+        automations = lock_project(project.pk)
+        project.refresh_from_db()
+        defaults, categories = project.defaults, project.failure_categories
+        if "defaults" in patch.model_fields_set:
+            defaults = {} if patch.defaults is None else _patched_defaults(defaults, patch.defaults)
+        if "failure_categories" in patch.model_fields_set:
+            categories = list(dict.fromkeys(patch.failure_categories))
+        if (defaults, categories) == (project.defaults, project.failure_categories):
+            return
+        changes = _changes(resolved(project.defaults), resolved(defaults))
+        if categories != project.failure_categories:
+            changes["before"]["failure_categories"] = project.failure_categories
+            changes["after"]["failure_categories"] = categories
+        save_project_settings(project, defaults=defaults, failure_categories=categories)
+        affected = [one for one in automations if _judges_differently(one.settings, resolved(defaults, one.overrides))]
+        start_rejudging(affected, derive=True)
+        audit.record(actor, "project.configure", f"project:{project.pk}", project=project.ref, **changes)
+
+
+def _patched_defaults(defaults: dict[str, Any], patch: Any) -> dict[str, Any]:
+    try:
+        return patched(defaults, patch)
+    except RefusedError as refusal:
+        problems = [Problem(f"defaults.{p.field or ''}".rstrip("."), p.rule, p.message) for p in refusal.problems]
+    raise RefusedError.of(problems)
+
+
+def _judges_differently(before: AutomationSettings, after: AutomationSettings) -> bool:
+    changed = _changes(before, after)["after"]
+    return any(not name.startswith("policy.") or name == "policy.max_run_hours" for name in changed)
+
+
+def _changes(before: AutomationSettings, after: AutomationSettings) -> dict[str, Any]:
+    """The values in force that differ, by name. A policy's are named `policy.KEY`."""
+    old, new = flattened(before), flattened(after)
+    names = [name for name in new if old[name] != new[name]]
+    return {"before": {name: old[name] for name in names}, "after": {name: new[name] for name in names}}
+
+
+def cut_over(automation: Automation, now_ns: int) -> None:
+    """The caller holds the automation's lock, as for the next two."""
+    automation.cutover_periods.append([now_ns, None])
+    _enter_stage(automation, Automation.Stage.CUT_OVER, now_ns)
+
+
+def roll_back(automation: Automation, now_ns: int) -> None:
+    automation.cutover_periods[-1][1] = now_ns
+    _enter_stage(automation, Automation.Stage.ROLLED_BACK, now_ns)
+
+
+def start_evidence_anew(automation: Automation) -> None:
+    Automation.objects.filter(pk=automation.pk).update(evidence_restarted_ns=time.time_ns())
+
+
+def _enter_stage(automation: Automation, stage: str, now_ns: int) -> None:
+    automation.stage = stage
+    automation.save(update_fields=["stage", "cutover_periods"])
+    # Whether a lone shadow is `unpaired` depends on the stage at its time. A clock that is ahead puts runs past now.
+    if judge_again(Run.objects.filter(automation=automation, time_ns__gte=now_ns)) == BATCH:
+        start_rejudging([automation])

@@ -1,0 +1,1 @@
+"""Takes reports in, and reads them back as they were stored."""

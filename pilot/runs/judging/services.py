@@ -1,0 +1,84 @@
+"""Judges runs again: when their deadline passes, and when what they are judged by changes."""
+
+import time
+from collections.abc import Iterable
+
+from django.db.models import F, QuerySet
+
+from pilot.jobs.services import enqueue
+from pilot.runs.counts.selectors import run_count
+from pilot.runs.judging.batch import BATCH, RunBatch
+from pilot.runs.judging.grouping import room_for_divergences
+from pilot.runs.judging.locks import lock_project
+from pilot.runs.models import Automation, Divergence, Run
+from pilot.storage.keyset import Listing
+from pilot.storage.transactions import write_transaction
+
+
+def start_rejudging(automations: Iterable[Automation], *, derive: bool = False) -> None:
+    """Call it in the transaction of the change, with the automations locked. A short history is done on commit."""
+    automation_ids = []
+    for automation in automations:
+        restart = {"rejudge_position": None, "rejudge_done": 0, "rejudge_total": run_count(automation.pk)}
+        derives = {"rejudge_derives": True} if derive else {}
+        Automation.objects.filter(pk=automation.pk).update(generation=F("generation") + 1, **restart, **derives)
+        automation_ids.append(automation.pk)
+    if automation_ids:
+        key = str(automation_ids[0]) if len(automation_ids) == 1 else None
+        enqueue("runs.rejudge", {"automation_ids": automation_ids}, key=key, inline=True)
+
+
+def rejudge_a_batch(automation_id: int) -> bool:
+    """True if more remains. The position is saved with each batch, so a restart goes on from there."""
+    with write_transaction():
+        run_batch = RunBatch([automation_id])
+        automation = Automation.objects.get(pk=automation_id)
+        if not automation.is_rejudging:
+            return False
+        runs = Run.objects.filter(automation=automation).values_list("time_ns", "pk", named=True)
+        batch = Listing([runs], by="time_ns").after(automation.rejudge_position, BATCH)
+        run_batch.open([run.pk for run in batch])
+        run_batch.settle(derive=automation.rejudge_derives)
+
+        automation.rejudge_done += len(batch)
+        if len(batch) == BATCH:
+            automation.rejudge_position = [batch[-1].time_ns, batch[-1].pk]
+        elif _overflow_now_fits(automation):
+            automation.rejudge_position, automation.rejudge_done = None, 0
+        else:
+            automation.judged_generation, automation.rejudge_derives = automation.generation, False
+        automation.save()
+        return automation.is_rejudging
+
+
+def _overflow_now_fits(automation: Automation) -> bool:
+    """A rule can free room after the newest runs were placed. Another pass then gives them their own causes."""
+    overflow = automation.divergences.filter(signature=Divergence.OVERFLOW, count__gt=0)
+    return overflow.exists() and room_for_divergences(automation.pk) > 0
+
+
+def judge_again(runs: QuerySet[Run]) -> int:
+    """Judges up to a batch of `runs` now, and returns how many."""
+    found = list(runs.values_list("pk", "automation_id")[:BATCH])
+    if found:
+        with write_transaction():
+            run_batch = RunBatch({automation_id for _, automation_id in found})
+            run_batch.open([pk for pk, _ in found])
+            run_batch.settle()
+    return len(found)
+
+
+def judge_overdue() -> bool:
+    """True if more may be overdue."""
+    return judge_again(Run.objects.filter(deadline_ns__lte=time.time_ns()).order_by("deadline_ns")) == BATCH
+
+
+def rejudge_workflow(project_id: int, workflow: str) -> None:
+    """A recorded version matters only to an automation whose sides reported the workflow under different labels."""
+    with write_transaction():
+        affected = []
+        for automation in lock_project(project_id):
+            reported = list(automation.reported_versions.filter(workflow=workflow).exclude(label=""))
+            if len({version.side for version in reported}) > 1 and len({version.label for version in reported}) > 1:
+                affected.append(automation)
+        start_rejudging(affected)

@@ -1,1 +1,0 @@
-"""The pages of runs, automations, projects, rules and divergences."""

@@ -1,0 +1,1 @@
+"""Removes runs and counts that are past retention."""

@@ -1,0 +1,115 @@
+"""GET runs/."""
+
+from typing import Any, Self
+
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404
+from rest_framework.request import Request
+
+from pilot.core.comparison.anomalies import AnomalyKind
+from pilot.core.comparison.differences import Excuse
+from pilot.core.records import RunnerShadowEvent
+from pilot.core.records.reports import Observation
+from pilot.core.records.vocabulary import Origin, Side, Verdict
+from pilot.core.roles import Capability
+from pilot.runs.ingest.selectors import anomalies_of, events_of, filled_event, filled_observation, judged_observations
+from pilot.runs.models import Run
+from pilot.runs.search.schemas import RunQuery
+from pilot.runs.search.selectors import filter_runs, visible_runs
+from pilot.web.api import Answer, ApiView, Stored, Timestamp, answer, operation, page_of
+
+
+class RunRow(Answer):
+    id: int
+    project_id: str
+    automation_id: str
+    run_id: str
+    verdict: Verdict
+    time: Timestamp
+    current_status: str | None
+    shadow_status: str | None
+    shadow_origin: Origin | None
+    divergence: int | None
+
+    @classmethod
+    def of(cls, run: Run, **more: Any) -> Self:
+        row = {
+            "id": run.pk,
+            "project_id": run.automation.project.ref,
+            "automation_id": run.automation.ref,
+            "run_id": run.ref,
+            "verdict": run.verdict,
+            "time": run.time_ns,
+            "current_status": run.current_status or None,
+            "shadow_status": run.shadow_status or None,
+            "shadow_origin": run.shadow_origin or None,
+            "divergence": run.divergence_id,
+        }
+        return cls.model_validate(row | more)
+
+
+class RunDifference(Answer):
+    field: str
+    key: str | None
+    current: Any
+    shadow: Any
+    excused_by: Excuse | None
+    rule_id: int | None
+
+
+class RunAnomaly(Answer):
+    kind: AnomalyKind
+    attempt_count: int
+    claim_ids: list[str]
+
+
+class JudgedObservation(Observation):
+    origin: Origin
+
+
+class RunComparison(Answer):
+    received_at: Timestamp
+    fields: dict[str, str]
+
+
+class RunDetail(RunRow):
+    sandbox: bool
+    status_only: bool
+    current: Stored[JudgedObservation] | None
+    shadow: Stored[JudgedObservation] | None
+    differences: list[RunDifference]
+    events: list[Stored[RunnerShadowEvent]]
+    anomalies: list[RunAnomaly]
+    shadow_comparisons: list[RunComparison]
+
+
+class Runs(ApiView):
+    @operation(Capability.READ, query=RunQuery, answers=page_of(RunRow))
+    def get(self, request: Request) -> HttpResponse:
+        """List runs, newest first."""
+        query = self.query(RunQuery)
+        return self.page(filter_runs(self.actor, query), query, lambda rows: map(RunRow.of, rows))
+
+
+class OneRun(ApiView):
+    @operation(Capability.READ, answers=RunDetail)
+    def get(self, request: Request, pk: int) -> HttpResponse:
+        """A run with both sides, their differences, and the runner's events."""
+        run = get_object_or_404(visible_runs(self.actor), pk=pk)
+        sides = {side: filled_observation(found) for side, found in judged_observations(run).items()}
+        events = events_of(run)
+        detail = RunDetail.of(
+            run,
+            sandbox=run.automation.is_sandbox,
+            status_only=run.status_only,
+            current=sides.get(Side.CURRENT),
+            shadow=sides.get(Side.SHADOW),
+            differences=[difference._asdict() for difference in run.differences],
+            events=[filled_event(event) for event in events],
+            anomalies=[anomaly._asdict() for anomaly in anomalies_of(run, events)],
+            shadow_comparisons=[
+                {"received_at": stored.observed_ns, "fields": stored.document.get("fields", {})}
+                for stored in run.comparisons.order_by("pk")
+            ],
+        )
+        return answer(detail)

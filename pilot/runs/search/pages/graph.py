@@ -1,0 +1,77 @@
+"""A run on its workflow's graph, with both sides' results on each step."""
+
+from typing import Any
+
+from pilot.core.comparison.differences import StepOutcome, step_outcomes
+from pilot.core.records.vocabulary import COMPARED, Origin, Side
+from pilot.core.stepids.alignment import StepChange, diff_rows
+from pilot.core.stepids.stability import diff_step_ids
+from pilot.runs.ingest.selectors import judged_observations
+from pilot.runs.models import ReportedVersion, Run
+from pilot.versions import selectors
+from pilot.versions.graph import MAX_NODES, NodeStyle, graph_json
+from pilot.versions.models import Version
+
+
+def run_graph_context(run: Run) -> dict[str, Any]:
+    """Empty if no side reported steps of a recorded workflow, or if it is too large to draw."""
+    outcomes = {
+        side: step_outcomes(stored.document)
+        for side, stored in judged_observations(run).items()
+        if stored.origin != Origin.DERIVED
+    }
+    if not any(outcomes.values()):
+        return {}
+    current, shadow = (_recorded(run, reported) for reported in (run.current_version, run.shadow_version))
+    newer = shadow or current
+    if newer is None or len(newer.step_ids) > MAX_NODES:
+        return {}
+    older = current or newer
+    # Only the renames that the verdict used: the picture must not pair what the comparison did not.
+    bridge = None
+    if older.workflow_id == newer.workflow_id and run.current_version and run.shadow_version:
+        labels = run.current_version.label, run.shadow_version.label
+        bridge = selectors.bridge_between(run.automation.project_id, newer.workflow.ref, *labels)
+    renamed = bridge.renamed if bridge else {}
+    rows = diff_rows(older.definition, newer.definition, diff_step_ids(older.definition, newer.definition, renamed))
+    excuses = {found.key: found.excused_by for found in run.differences if found.field == "steps"}
+
+    def style_of(row: StepChange) -> NodeStyle:
+        old_id = row.before.id if row.before else None if row.step.id in renamed else row.step.id
+        had, got = outcomes.get(Side.CURRENT, {}).get(old_id or ""), outcomes.get(Side.SHADOW, {}).get(row.step.id)
+        notes = [f"current: {_in_words(had)}", f"shadow: {_in_words(got)}"]
+        if row.change == "renamed":
+            notes.append(f"→ renamed from {old_id}")
+        if row.step.id in excuses:
+            return (
+                NodeStyle("info", [*notes, "≈ excused"])
+                if excuses[row.step.id]
+                else NodeStyle("bad", [*notes, "✕ differs"])
+            )
+        if had and had == got and run.verdict in COMPARED:
+            return NodeStyle("good" if had.status == "ok" else "warn", [*notes, "✓ same"])
+        return NodeStyle("idle", notes)
+
+    drawn = {step.id for row in rows for step in (row.before, row.after) if step}
+    return {
+        "graph": graph_json(older.definition, newer.definition, rows, style_of),
+        "versions": list(dict.fromkeys([older, newer])),
+        "undrawn": len({step_id for side in outcomes.values() for step_id in side} - drawn),
+    }
+
+
+def _recorded(run: Run, reported: ReportedVersion | None) -> Version | None:
+    """A side that names no version is drawn on the active one."""
+    if reported is None:
+        return None
+    if not reported.label:
+        return selectors.active_version(run.automation.project_id, reported.workflow)
+    return selectors.versions_of(run.automation.project_id, reported.workflow).filter(label=reported.label).first()
+
+
+def _in_words(outcome: StepOutcome | None) -> str:
+    if outcome is None:
+        return "no result"
+    category = f" ({outcome.failure_category})" if outcome.failure_category else ""
+    is_usual = outcome.ok_results == (outcome.status == "ok")
+    return outcome.status + category + ("" if is_usual else f", ok ×{outcome.ok_results}")

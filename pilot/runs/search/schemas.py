@@ -1,0 +1,46 @@
+"""The filters of a run list. One record serves the page, the API and the export."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from pilot.core.records.vocabulary import Side, Verdict
+from pilot.core.validation.base import Record
+from pilot.core.validation.values import OptionalRef, OptionalStepId, list_of_at_most
+from pilot.web.filters import Id, Moment
+from pilot.web.paging import PageQuery
+
+
+class RunFilter(Record):
+    project_id: OptionalRef = ""
+    automation_id: OptionalRef = ""
+    run_id: OptionalRef = ""
+    sandbox: Annotated[bool | None, Field(description="Only runs of sandbox automations, or none of them.")] = None
+    q: Annotated[OptionalRef, Field(description="The start of a run id, or a whole input ref.")] = ""
+    verdict: Annotated[tuple[Verdict, ...], list_of_at_most(len(Verdict))] = ()
+    since: Annotated[Moment, Field(description="From this date or time on; UTC unless it has an offset.")] = ""
+    until: Annotated[Moment, Field(description="Before this date or time.")] = ""
+    input_ref: OptionalRef = ""
+    divergence: Id | None = None
+    rule: Annotated[Id | None, Field(description="Runs in which this rule excuses a difference.")] = None
+    flag: Literal["anomaly", "current_failed", "derived"] | None = None
+    workflow: OptionalRef = ""
+    workflow_version: OptionalRef = ""
+    step: Annotated[OptionalStepId, Field(description="Runs that reported this StepId.")] = ""
+    step_status: Literal["ok", "blocked", "failed", "skipped", "first_failure"] | None = None
+    side: Annotated[Side | None, Field(description="The side that the workflow and step filters look at.")] = None
+
+
+class RunQuery(PageQuery, RunFilter):
+    pass
+
+
+_Number = Annotated[int, Field(ge=0, lt=2**63 - 1)]
+
+
+class Refresh(Record):
+    """What a polling page shows now: the position of its top row, and a hash of its rows."""
+
+    top_time: _Number = 0
+    top_id: _Number = 0
+    shown: _Number = 0

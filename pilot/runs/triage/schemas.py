@@ -1,0 +1,58 @@
+"""What the API and the forms may ask for."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from pilot.core.comparison.rules import ComparisonRule
+from pilot.core.validation.base import Record
+from pilot.core.validation.values import OptionalRef, Reason, SafeRef, SafeSummary
+from pilot.web.filters import Id
+from pilot.web.paging import PageQuery
+
+
+class ScopedRule(ComparisonRule):
+    project_id: SafeRef
+    automation_id: OptionalRef = Field(default="", description="Absent: every automation of the project.")
+
+    @property
+    def definition(self) -> dict[str, object]:
+        """The rule alone, as it is stored."""
+        return self.model_dump(mode="json", include=set(ComparisonRule.model_fields), exclude_defaults=True)
+
+
+class RuleDraft(ScopedRule):
+    """A rule to try out. It needs no reason yet."""
+
+    reason: SafeSummary = ""
+
+
+class NewRule(ScopedRule):
+    reason: Reason
+
+
+class DivergenceDecision(Record):
+    reason: Reason
+
+
+State = Literal["open", "accepted", "fixed"]
+
+
+class DivergenceQuery(PageQuery):
+    project_id: OptionalRef = ""
+    automation_id: OptionalRef = ""
+    state: State | None = None
+
+
+class RuleQuery(PageQuery):
+    project_id: OptionalRef = ""
+    automation_id: Annotated[OptionalRef, Field(description="Its own rules, and those of its whole project.")] = ""
+
+
+class RuleStart(Record):
+    """What the form is filled in from: a run's difference, or only a scope."""
+
+    run: Id | None = None
+    difference: Annotated[int, Field(ge=0)] = 0
+    project_id: OptionalRef = ""
+    automation_id: OptionalRef = ""

@@ -1,0 +1,1 @@
+"""Where reports come from besides a post, and where they go: imports and exports."""

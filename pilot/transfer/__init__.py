@@ -1,1 +1,0 @@
-"""Import by upload, and export."""

@@ -1,1 +1,0 @@
-"""Template tags that other apps use to show a workflow."""

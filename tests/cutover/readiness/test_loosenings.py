@@ -1,0 +1,86 @@
+import pytest
+
+from pilot.access.models import Project
+from pilot.core.readiness.loosening import loosens
+from pilot.core.settings import Policy
+from pilot.cutover.readiness.loosenings import loosenings_of
+from pilot.cutover.readiness.selectors import readiness_of
+from pilot.runs.models import Automation
+from tests.cutover.history import WHY, cut_over, decision, diverge, make_ready, propose
+from tests.support.reports import ago, both
+
+LOOSER = {
+    "window_days": (14, 2),
+    "max_mismatch_rate": (0.01, 0.02),
+    "min_clean_runs": (None, 5000),
+    "min_coverage": (0.99, 0.9),
+    "max_run_hours": (24, 25),
+    "min_failed_runs": (1, 0),
+    "min_soak_hours": (24, 1),
+    "max_silence_hours": (48, 99),
+    "max_slowdown": (1000, None),
+}
+
+
+def texts():
+    automation = Automation.objects.get(ref="billing")
+    return [found.text for found in loosenings_of(automation, readiness_of(automation).evidence_start)]
+
+
+def set_project_policy(api, **policy):
+    api.ok("PATCH", f"projects/{Project.objects.get().pk}/", {"defaults": {"policy": policy}})
+
+
+@pytest.mark.parametrize("key", Policy.model_fields)
+def test_every_threshold_has_a_looser_direction(key):
+    strict, loose = LOOSER[key]
+    assert loosens(f"policy.{key}", strict, loose)
+    assert loosens(f"policy.{key}", loose, strict) == (key == "window_days")
+    assert not loosens(f"policy.{key}", strict, strict)
+
+
+def test_a_loosening_after_the_proposal_is_shown_to_the_approver_and_frozen(api):
+    make_ready(api)
+    route = propose(api)
+    set_project_policy(api, min_failed_runs=0)
+    shown = api.get(route)["loosenings"]
+    assert [(found["text"], found["by"]) for found in shown] == [
+        ("max_mismatch_rate went from 1% to 25%.", "approver-bot"),
+        ("min_failed_runs went from 1 to 0 for the whole project.", "approver-bot"),
+    ]
+    assert api.ok("POST", f"{route}approve/", WHY)["evidence"]["loosenings"] == shown
+
+
+def test_tightening_an_undone_change_and_a_neighbours_change_are_not_shown(api):
+    api.send(both() + both(automation="neighbour"))
+    api.configure({"policy": {"min_coverage": 0.1}}, automation_id="neighbour")
+    for policy in ({"min_soak_hours": 1}, {"min_soak_hours": 48}, {"max_slowdown": 2}):
+        api.configure({"policy": policy}, automation_id="billing")
+    set_project_policy(api, min_soak_hours=2)  # the automation's own value stays in force
+    assert texts() == []
+
+
+def test_giving_up_a_stricter_threshold_or_translating_statuses_is_shown(api):
+    api.send(both())
+    api.configure({"policy": {"max_slowdown": 2}})
+    api.configure({"policy": {"max_slowdown": None}, "status_map": {"failed": "completed"}})
+    assert texts() == ['status_map went from {} to {"failed": "completed"}.', "max_slowdown went from 2 to unset."]
+
+
+def test_a_restart_and_a_new_version_say_what_they_left_out(api):
+    pk = make_ready(api)
+    diverge(api)
+    api.ok("POST", f"automations/{pk}/restart-evidence/", WHY)
+    assert "left out 1 mismatch in 13 compared runs. Reason: agreed at the review" in texts()[-1]
+    diverge(api, "again")
+    api.send(both("next", workflow_version="2", observed_at=ago(seconds=0)))
+    assert texts()[-1] == "The shadow began to report version 2, which left out 2 mismatches before it."
+
+
+def test_a_declined_proposal_clears_nothing_and_a_loose_policy_outlives_a_cutover(api):
+    make_ready(api)
+    api.ok("POST", f"{propose(api)}decline/", WHY)
+    assert texts() == ["max_mismatch_rate went from 1% to 25%."]
+    cut_over(api)
+    api.ok("POST", "decisions/", decision("roll_back"))
+    assert texts() == ["max_mismatch_rate is 25%; the default is 1%."]
