@@ -19,7 +19,8 @@ def main(runs: int) -> None:
 
     from benchmarks.programs.baselines import PlainEvent
     from pilot.access.models import User
-    from pilot.access.services.tokens import NewToken, create_token
+    from pilot.access.schemas import NewToken
+    from pilot.access.services.tokens import create_token
     from pilot.core.actor import LOCAL
 
     with connection.schema_editor() as editor:

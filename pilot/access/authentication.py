@@ -1,12 +1,18 @@
 """Tells who sent an API request."""
 
+import hmac
+import re
+
 from django.http import HttpRequest
+from pydantic_core import from_json
 from rest_framework.authentication import BaseAuthentication
 from rest_framework.request import Request
 
-from pilot.access.services.tokens import actor_for_token
+from pilot.access.services.tokens import sha256
 from pilot.core.actor import Actor
 from pilot.core.errors import UnauthenticatedError
+from pilot.core.roles import CAPABILITIES
+from pilot.storage import bulk
 
 
 def bearer_actor(request: HttpRequest) -> Actor:
@@ -20,3 +26,23 @@ def bearer_actor(request: HttpRequest) -> Actor:
 class BearerToken(BaseAuthentication):
     def authenticate(self, request: Request) -> tuple[None, Actor]:
         return None, bearer_actor(request)
+
+
+_SHAPE = re.compile(r"pilot_([0-9a-f]{12})_[\w-]{43}", re.ASCII)
+
+
+def actor_for_token(secret: str) -> Actor | None:
+    if not (shape := _SHAPE.fullmatch(secret)):
+        return None
+    rows = bulk.select(
+        "SELECT t.sha256, t.role, t.projects, u.id, u.username, u.role, u.projects"
+        " FROM access_token t JOIN access_user u ON u.id = t.owner_id"
+        " WHERE t.prefix = %s AND t.revoked_ns IS NULL AND u.is_active",
+        shape[1],
+    )
+    if not rows or not hmac.compare_digest(rows[0][0], sha256(secret)):
+        return None
+    _, role, projects, user_id, name, owner_role, owner_projects = rows[0]
+    limits = [frozenset(refs) for refs in map(from_json, (projects, owner_projects)) if refs]
+    allowed = frozenset.intersection(*limits) if limits else None
+    return Actor(name, CAPABILITIES[role] & CAPABILITIES[owner_role], allowed, user_id, shape[1])

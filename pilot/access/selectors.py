@@ -1,8 +1,8 @@
-"""Reads projects."""
+"""Reads projects and tokens."""
 
 from django.db.models import QuerySet
 
-from pilot.access.models import Project
+from pilot.access.models import Project, Token
 from pilot.core.actor import Actor
 
 
@@ -16,3 +16,8 @@ def project_refs(actor: Actor) -> list[str]:
 
 def named_project(ref: str) -> Project | None:
     return Project.objects.filter(ref=ref).first()
+
+
+def all_tokens() -> QuerySet[Token]:
+    """Oldest first."""
+    return Token.objects.select_related("owner").order_by("pk")

@@ -1,46 +1,15 @@
-from typing import Annotated, Any
+from typing import Any
 
-from django.db.models import Q
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404
 from pydantic import Field
 from rest_framework.request import Request
 
 from pilot.audit.models import AuditEntry
-from pilot.audit.selectors import visible_entries
-from pilot.core.actor import Actor
+from pilot.audit.schemas import AuditQuery
+from pilot.audit.selectors import filter_entries, visible_entries
 from pilot.core.roles import Capability
-from pilot.core.validation.values import OptionalRef, SafeSummary
-from pilot.storage.keyset import Listing
 from pilot.web.api import Answer, ApiView, Timestamp, answer, operation, page_of
-from pilot.web.filters import Moment, moment_ns
-from pilot.web.paging import PageQuery
-
-
-class AuditQuery(PageQuery):
-    project_id: OptionalRef = ""
-    automation_id: OptionalRef = ""
-    actor: SafeSummary = ""
-    action: Annotated[OptionalRef, Field(description="One action, such as `rule.add`, or all of a noun: `rule`.")] = ""
-    subject: Annotated[SafeSummary, Field(description="Such as `rule:7`.")] = ""
-    since: Annotated[Moment, Field(description="From this date or time on; UTC unless it has an offset.")] = ""
-    until: Annotated[Moment, Field(description="Before this date or time.")] = ""
-
-    def listing(self, actor: Actor) -> Listing[AuditEntry]:
-        found = self.narrow(
-            visible_entries(actor),
-            project_id="project_ref",
-            automation_id="automation_ref",
-            actor="actor",
-            subject="subject",
-        )
-        if self.action:
-            found = found.filter(Q(action=self.action) | Q(action__startswith=f"{self.action}."))
-        if self.since:
-            found = found.filter(time_ns__gte=moment_ns(self.since))
-        if self.until:
-            found = found.filter(time_ns__lt=moment_ns(self.until))
-        return Listing([found])
 
 
 class AuditRow(Answer):
@@ -74,7 +43,7 @@ class AuditEntries(ApiView):
     def get(self, request: Request) -> HttpResponse:
         """List changes to rules, settings, versions, divergences, decisions, users and tokens, newest first."""
         query = self.query(AuditQuery)
-        return self.page(query.listing(self.actor), query, lambda rows: map(_row, rows))
+        return self.page(filter_entries(self.actor, query), query, lambda rows: map(_row, rows))
 
 
 class OneAuditEntry(ApiView):

@@ -1,9 +1,9 @@
 """The audit log. Its tables and migrations have the label `access`, under which they were released."""
 
-import json
 from typing import Any
 
 from django.db import models
+from pydantic_core import from_json
 
 from pilot.storage.fields import RefField
 
@@ -35,5 +35,5 @@ class AuditEntry(models.Model):
 
     @property
     def details(self) -> dict[str, Any]:
-        details: dict[str, Any] = json.loads(self.details_json)
+        details: dict[str, Any] = from_json(self.details_json)
         return details

@@ -6,9 +6,9 @@ from django.http import HttpResponse
 from django.shortcuts import render
 from django.urls import reverse
 
-from pilot.audit.api import AuditQuery
 from pilot.audit.models import AuditEntry
-from pilot.audit.selectors import audit_head, visible_entries
+from pilot.audit.schemas import AuditQuery
+from pilot.audit.selectors import audit_head, filter_entries, visible_entries
 from pilot.core.roles import Capability
 from pilot.web.inputs import query_string, read_record
 from pilot.web.pages import PageRequest, page
@@ -21,7 +21,7 @@ _CHOICES = {"projects": "project_ref", "automations": "automation_ref", "actors"
 @page(Capability.READ)
 def audit_list(request: PageRequest) -> HttpResponse:
     query = read_record(AuditQuery, request.GET)
-    found = paginate(query.listing(request.actor), query)
+    found = paginate(filter_entries(request.actor, query), query)
     seen = list(visible_entries(request.actor).values_list(*_CHOICES.values()).distinct())
     choices = {name: {row[place] for row in seen} for place, name in enumerate(_CHOICES)}
     choices["actions"] |= {action.partition(".")[0] for action in choices["actions"]}

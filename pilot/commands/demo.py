@@ -36,8 +36,9 @@ def _prepare(url: str, companions: ExitStack) -> None:
     from pilot.config.boot import boot
 
     boot()
-    from pilot.access.services.tokens import NewToken, create_token
-    from pilot.access.services.users import NewUser, create_user
+    from pilot.access.schemas import NewToken, NewUser
+    from pilot.access.services.tokens import create_token
+    from pilot.access.services.users import create_user
     from pilot.core.actor import LOCAL
     from pilot.core.roles import Role
     from pilot.demo.users import create_demo_users

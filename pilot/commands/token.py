@@ -22,18 +22,19 @@ def run(arguments: argparse.Namespace) -> int:
     from pilot.config.boot import boot
 
     boot()
-    from pilot.access.models import Token
-    from pilot.access.services.tokens import NewToken, create_token, revoke_token
+    from pilot.access.schemas import NewToken
+    from pilot.access.selectors import all_tokens
+    from pilot.access.services.tokens import create_token, revoke_token
     from pilot.core.actor import LOCAL
 
     if arguments.action == "create":
         request = NewToken(owner=arguments.name, role=arguments.role, projects=arguments.project)
         print(create_token(LOCAL, request))
     elif arguments.action == "list":
-        for token in Token.objects.select_related("owner").order_by("pk"):
+        for token in all_tokens():
             state = "revoked" if token.revoked_ns else "active"
             print(token.prefix, token.owner.username, token.role, ",".join(token.projects) or "*", state, sep="\t")
-    elif found := Token.objects.filter(prefix=arguments.id).first():
+    elif found := all_tokens().filter(prefix=arguments.id).first():
         revoke_token(LOCAL, found)
         print("The token is revoked.", file=sys.stderr)
     else:

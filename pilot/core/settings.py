@@ -47,10 +47,10 @@ class AutomationSettings(ComparisonSettings):
 
 
 def resolved(*layers: dict[str, Any]) -> AutomationSettings:
-    """Each layer holds only what was set there. Later ones win, and `policy` merges key by key."""
+    """Each layer holds only what `patched` put there. Later ones win, and `policy` merges key by key."""
     values = {key: value for layer in layers for key, value in layer.items()}
     policy = {key: value for layer in layers for key, value in layer.get("policy", {}).items()}
-    return AutomationSettings.model_validate({**values, "policy": policy})
+    return AutomationSettings.from_stored({**values, "policy": policy})
 
 
 def patched(layer: dict[str, Any], patch: Any) -> dict[str, Any]:

@@ -1,9 +1,9 @@
-import json
 import time
 from functools import cached_property
 from typing import Any
 
 from django.db import models
+from pydantic_core import from_json
 
 from pilot.core.times import SECOND
 from pilot.runs.models import Automation
@@ -45,7 +45,7 @@ class Decision(models.Model):
 
     @cached_property
     def evidence(self) -> dict[str, Any] | None:
-        evidence: dict[str, Any] | None = json.loads(self.evidence_json or "null")
+        evidence: dict[str, Any] | None = from_json(self.evidence_json or "null")
         return evidence
 
 

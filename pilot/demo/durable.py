@@ -14,8 +14,9 @@ from typing import Any
 import httpx
 from django.conf import settings
 
+from pilot.access.schemas import NewToken
 from pilot.access.services.projects import ensure_project
-from pilot.access.services.tokens import NewToken, create_token
+from pilot.access.services.tokens import create_token
 from pilot.core.actor import LOCAL
 from pilot.core.roles import Role
 from pilot.demo.users import DemoUsers

@@ -6,8 +6,8 @@ from typing import Any
 from pilot.demo.users import DemoUsers
 from pilot.intake.services import submit_intake
 from pilot.runs.ingest.services import ingest
-from pilot.runs.models import Divergence
 from pilot.runs.triage.schemas import DivergenceDecision, NewRule
+from pilot.runs.triage.selectors import open_divergences
 from pilot.runs.triage.services import add_rule, fix_divergence
 
 PROJECT = "support-desk"
@@ -47,7 +47,7 @@ def _triage(users: DemoUsers) -> None:
     )
     [sent_twice] = [
         divergence
-        for divergence in Divergence.objects.filter(automation__project__ref=PROJECT)
+        for divergence in open_divergences().filter(automation__project__ref=PROJECT)
         if divergence.cause == [{"field": "steps", "key": "send"}]
     ]
     fix_divergence(users.operator, sent_twice, DivergenceDecision(reason="The send step now has an idempotency key"))

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from random import Random
 
-from pilot.access.models import User
+from pilot.access.services.users import ensure_service_account
 from pilot.core.actor import Actor
 from pilot.core.roles import Role
 from pilot.storage.transactions import write_transaction
@@ -31,7 +31,5 @@ def create_demo_users() -> DemoUsers:
 
 def _service_account(name: str, role: Role) -> Actor:
     with write_transaction():
-        user, _ = User.objects.get_or_create(
-            username=name, defaults={"role": role, "is_service": True, "password": "!"}
-        )
+        user, _ = ensure_service_account(name, role)
     return user.actor

@@ -1,34 +1,14 @@
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404
-from pydantic import RootModel
 from rest_framework.request import Request
 
-from pilot.core.actor import Actor
-from pilot.core.records.intake import DurableIntakeRequest, DurableIntakeResult
 from pilot.core.records.vocabulary import IntakeKind
 from pilot.core.roles import Capability
-from pilot.core.validation.values import OptionalRef
 from pilot.intake.models import Intake
-from pilot.intake.selectors import visible_intakes
+from pilot.intake.schemas import IntakeQuery, NewIntake
+from pilot.intake.selectors import filter_intakes, visible_intakes
 from pilot.intake.services import submit_intake
-from pilot.storage.keyset import Listing
 from pilot.web.api import Answer, ApiView, Timestamp, answer, operation, page_of
-from pilot.web.paging import PageQuery
-
-
-class IntakeQuery(PageQuery):
-    project_id: OptionalRef = ""
-    input_ref: OptionalRef = ""
-    kind: IntakeKind | None = None
-
-    def listing(self, actor: Actor) -> Listing[Intake]:
-        return Listing(
-            [self.narrow(visible_intakes(actor), project_id="project__ref", input_ref="input_ref", kind="kind")]
-        )
-
-
-class NewIntake(RootModel[DurableIntakeRequest | DurableIntakeResult]):
-    """A ticket key or an objective, or a result that the caller has normalized."""
 
 
 class IntakeRow(Answer):
@@ -58,7 +38,7 @@ class Intakes(ApiView):
     def get(self, request: Request) -> HttpResponse:
         """List intakes, newest first."""
         query = self.query(IntakeQuery)
-        return self.page(query.listing(self.actor), query, lambda rows: map(_row, rows))
+        return self.page(filter_intakes(self.actor, query), query, lambda rows: map(_row, rows))
 
     @operation(Capability.REPORT, body=NewIntake, answers={200: IntakeRow, 201: IntakeRow})
     def post(self, request: Request) -> HttpResponse:

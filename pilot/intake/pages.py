@@ -5,7 +5,8 @@ from django.urls import reverse
 from pilot.access.selectors import project_refs
 from pilot.core.records.intake import DurableIntakeRequest
 from pilot.core.roles import Capability
-from pilot.intake.api import IntakeQuery
+from pilot.intake.schemas import IntakeQuery
+from pilot.intake.selectors import filter_intakes
 from pilot.intake.services import submit_intake
 from pilot.web.inputs import read_record, typed_values
 from pilot.web.pages import PageRequest, done, page
@@ -18,7 +19,7 @@ def intake_list(request: PageRequest) -> HttpResponse:
         return _submit(request)
     query = read_record(IntakeQuery, request.GET)
     projects = project_refs(request.actor)
-    context = {"page": paginate(query.listing(request.actor), query), "query": query, "projects": projects}
+    context = {"page": paginate(filter_intakes(request.actor, query), query), "query": query, "projects": projects}
     return render(request, "intake/list.html", context)
 
 

@@ -9,14 +9,10 @@ from rest_framework.request import Request
 
 from pilot.core.records.vocabulary import ActivityStatus, Side
 from pilot.core.roles import Capability
-from pilot.core.validation.base import Record
-from pilot.overview.credit import UNLABELLED, Results, StepCredit, step_credit
+from pilot.overview.schemas import CreditQuery
+from pilot.overview.selectors.credit import UNLABELLED, Results, StepCredit, step_credit
 from pilot.versions import selectors
 from pilot.web.api import Answer, ApiView, answer, operation
-
-
-class CreditQuery(Record):
-    side: Side = Side.CURRENT
 
 
 class StepResults(Answer):

@@ -5,7 +5,8 @@ from drf_spectacular.types import OpenApiTypes
 from rest_framework.request import Request
 
 from pilot.core.roles import Capability
-from pilot.sources.exports import CONTENT_TYPES, ExportQuery, export_runs
+from pilot.sources.exports import CONTENT_TYPES, export_runs
+from pilot.sources.schemas import ExportQuery
 from pilot.web.api import ApiView, operation
 
 

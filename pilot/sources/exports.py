@@ -6,7 +6,7 @@ import json
 import re
 from collections.abc import Iterator
 from itertools import chain
-from typing import Any, Literal
+from typing import Any
 
 from django.db import DatabaseError, InterfaceError
 from django.http import StreamingHttpResponse
@@ -15,8 +15,8 @@ from pilot.core.actor import Actor
 from pilot.core.comparison.differences import Difference
 from pilot.core.times import format_time, from_ns
 from pilot.runs.models import Run
-from pilot.runs.search.schemas import RunFilter
 from pilot.runs.search.selectors import filter_runs
+from pilot.sources.schemas import ExportQuery
 
 CONTENT_TYPES = {"csv": "text/csv", "jsonl": "application/x-ndjson"}
 COLUMNS = (
@@ -30,10 +30,6 @@ _BATCH = 500
 _FORMULA = re.compile(r'(?:^|(?<=;))(?=[\s"]*[-=+@＝＋－＠])')
 _MAX_CELL_LENGTH = 30_000  # Excel spills a cell of over 32,767 characters into the next row
 _CUT_SHORT = "This export is incomplete: the database stopped answering. Export again."
-
-
-class ExportQuery(RunFilter):
-    format: Literal["csv", "jsonl"] = "csv"
 
 
 def export_runs(actor: Actor, query: ExportQuery, *, for_spreadsheet: bool = False) -> StreamingHttpResponse:

@@ -11,7 +11,8 @@ from pilot.core.errors import RefusedError, TooLargeError
 from pilot.core.records.reports import MAX_BODY_BYTES
 from pilot.core.roles import Capability
 from pilot.formats import reports
-from pilot.sources.exports import ExportQuery, export_runs
+from pilot.sources.exports import export_runs
+from pilot.sources.schemas import ExportQuery
 from pilot.sources.services import take_files
 from pilot.web.inputs import read_record
 from pilot.web.pages import PageRequest, page

@@ -1,7 +1,6 @@
 """What monitors read."""
 
 from dataclasses import asdict
-from typing import Literal
 
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.views.decorators.cache import never_cache
@@ -11,15 +10,11 @@ from prometheus_client.exposition import CONTENT_TYPE_PLAIN_0_0_4, generate_late
 
 from pilot.access.authentication import bearer_actor
 from pilot.core.roles import Capability
-from pilot.core.validation.base import Record
 from pilot.upkeep.health import health
 from pilot.upkeep.metrics import Metrics
+from pilot.upkeep.schemas import HealthQuery
 from pilot.web.errors import RETRY_AFTER_SECONDS
 from pilot.web.inputs import read_record
-
-
-class HealthQuery(Record):
-    require: Literal["database", "worker"] = "database"
 
 
 @csrf_exempt

@@ -1,14 +1,13 @@
-import json
 import time
 from enum import StrEnum
 from functools import cached_property
 
 from django.db import models
+from pydantic_core import from_json
 
 from pilot.access.models import Project
 from pilot.core.stepids.definitions import WorkflowDef
 from pilot.storage.fields import RefField
-from pilot.versions.stored import stored_definition
 
 
 class VersionState(StrEnum):
@@ -66,7 +65,7 @@ class Version(models.Model):
 
     @cached_property
     def definition(self) -> WorkflowDef:
-        return stored_definition(json.loads(self.definition_json))
+        return WorkflowDef.from_stored(from_json(self.definition_json))
 
     @property
     def proposers(self) -> tuple[str, str]:

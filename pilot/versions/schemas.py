@@ -1,14 +1,13 @@
 """What the API, the forms and `pilot push` may ask for."""
 
-from typing import Annotated
-
 from pydantic import Field, StrictStr
 
 from pilot.core.stepids.definitions import DefinitionFormat
 from pilot.core.validation.base import Record
 from pilot.core.validation.values import OptionalRef, Reason, SafeRef
-
-VersionId = Annotated[int, Field(ge=1, lt=2**63)]
+from pilot.versions.models import VersionState
+from pilot.web.filters import Id
+from pilot.web.paging import PageNumber, PageQuery
 
 
 class VersionSubmission(Record):
@@ -23,3 +22,30 @@ class VersionSubmission(Record):
 
 class VersionDecision(Record):
     reason: Reason
+
+
+class DiffPageQuery(Record):
+    against: Id | None = None
+    only_changes: bool = False
+    page: PageNumber = 1
+
+
+class CompareQuery(Record):
+    against: Id
+    version: Id
+
+
+class VersionQuery(PageQuery):
+    project_id: OptionalRef = ""
+    workflow: OptionalRef = ""
+    workflow_version: OptionalRef = ""
+    state: VersionState | None = None
+
+
+class DiffQuery(Record):
+    against: Id | None = Field(None, description="A version's id. Default: the parent.")
+
+
+class WorkflowQuery(PageQuery):
+    project_id: OptionalRef = ""
+    workflow: OptionalRef = ""

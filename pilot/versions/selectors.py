@@ -9,8 +9,9 @@ from pilot.core.comparison.judge import VersionBridge
 from pilot.core.stepids.definitions import WorkflowDef
 from pilot.core.stepids.lineage import StepHistory, VersionSteps, compose_renames, follow_steps
 from pilot.core.stepids.stability import StepIdReport, diff_step_ids
+from pilot.storage.keyset import Listing
 from pilot.versions.models import TOOK_EFFECT, Version, VersionState, Workflow
-from pilot.versions.stored import stored_report
+from pilot.versions.schemas import VersionQuery, WorkflowQuery
 
 
 def all_versions() -> QuerySet[Version]:
@@ -18,11 +19,10 @@ def all_versions() -> QuerySet[Version]:
     return Version.objects.select_related("workflow__project").defer("definition_json")
 
 
-def visible_workflows(actor: Actor, project: str = "", workflow: str = "") -> QuerySet[Workflow]:
-    filters = {name: ref for name, ref in {"project__ref": project, "ref": workflow}.items() if ref}
+def visible_workflows(actor: Actor) -> QuerySet[Workflow]:
     active = Version.objects.filter(state=VersionState.ACTIVE).defer("definition_json", "report")
     found = Workflow.objects.select_related("project").prefetch_related(Prefetch("versions", active, "active"))
-    return actor.scope(found.filter(**filters))
+    return actor.scope(found)
 
 
 def active_of(workflow: Workflow) -> Version:
@@ -88,7 +88,7 @@ def renames_between(start: Version, end: Version) -> dict[str, str]:
 
 def report_between(start: Version | None, end: Version) -> StepIdReport:
     if end.parent_id == (start.pk if start else None):
-        return stored_report(end.report)
+        return StepIdReport.from_stored(end.report)
     if start is None:
         return diff_step_ids(WorkflowDef(), end.definition, {})
     return diff_step_ids(start.definition, end.definition, renames_between(start, end))
@@ -110,3 +110,12 @@ def step_histories(versions: list[Version]) -> list[StepHistory]:
         VersionSteps(version.label, version.step_ids, version.renamed if version.state in TOOK_EFFECT else {})
         for version in versions
     )
+
+
+def filter_versions(actor: Actor, query: VersionQuery) -> Listing[Version]:
+    refs = {"project_id": "workflow__project__ref", "workflow": "workflow__ref", "workflow_version": "label"}
+    return Listing([query.narrow(visible_versions(actor), state="state", **refs)])
+
+
+def listed_workflows(actor: Actor, query: WorkflowQuery) -> QuerySet[Workflow]:
+    return query.narrow(visible_workflows(actor), project_id="project__ref", workflow="ref")

@@ -1,9 +1,11 @@
-"""Cursor paging for the API's lists and the pages' tables."""
+"""Paging for the API's lists and the pages' tables: by cursor from the database, by number from a list in memory."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Annotated, Generic
+from typing import Annotated, Generic, TypeVar
 
+from django.core.paginator import Paginator
 from django.db.models import QuerySet
 from pydantic import AfterValidator, Field
 
@@ -11,6 +13,9 @@ from pilot.core.errors import RefusedError
 from pilot.core.validation.base import Record
 from pilot.storage.keyset import Listing, M
 from pilot.web.inputs import query_string
+
+Row = TypeVar("Row")
+PageNumber = Annotated[int, Field(ge=1)]
 
 MAX_PAGE_SIZE = 500
 _CURSOR = re.compile(r"(after|before)\.(\d{1,19})\.(\d{1,19})", re.ASCII)
@@ -35,10 +40,11 @@ class PageQuery(Record):
 
 
 @dataclass(frozen=True)
-class Page(Generic[M]):
-    rows: list[M]
+class Page(Generic[Row]):
+    rows: list[Row]
     next: str | None  # a query string, with its question mark
     previous: str | None
+    span: str = ""  # such as "101 to 200 of 250", where that is known
 
 
 def paginate(listing: Listing[M], query: PageQuery) -> Page[M]:
@@ -60,4 +66,17 @@ def paginate(listing: Listing[M], query: PageQuery) -> Page[M]:
         rows,
         link("after", rows[-1]) if rows and has_next else None,
         link("before", rows[0]) if rows and has_previous else None,
+    )
+
+
+def paginate_list(rows: Sequence[Row], size: int, query: Record | None, key: str = "page") -> Page[Row]:
+    """`key` names the query's page number. With no query, this is the first page, with no links."""
+    found = Paginator(rows, size).get_page(getattr(query, key, 1))
+
+    def link(exists: bool, number: int) -> str | None:
+        return "?" + query_string(query, **{key: number}) if exists and query else None
+
+    span = f"{found.start_index():,} to {found.end_index():,} of {len(rows):,}" if found.has_other_pages() else ""
+    return Page(
+        list(found), link(found.has_next(), found.number + 1), link(found.has_previous(), found.number - 1), span
     )

@@ -4,10 +4,11 @@ import pytest
 from django.test import Client
 
 from pilot.access.models import LoginAttempt, User
+from pilot.access.schemas import NewToken, NewUser
 from pilot.access.services.first_admin import new_setup_code
 from pilot.access.services.sign_in import TRIES_PER_NAME
-from pilot.access.services.tokens import NewToken, create_token
-from pilot.access.services.users import NewUser, create_user
+from pilot.access.services.tokens import create_token
+from pilot.access.services.users import create_user
 from pilot.core.actor import LOCAL
 from pilot.core.times import HOUR
 

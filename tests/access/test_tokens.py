@@ -1,7 +1,9 @@
 import pytest
 
+from pilot.access.authentication import actor_for_token
 from pilot.access.models import Token, User
-from pilot.access.services.tokens import NewToken, actor_for_token, create_token, revoke_token
+from pilot.access.schemas import NewToken
+from pilot.access.services.tokens import create_token, revoke_token
 from pilot.audit.models import AuditEntry
 from pilot.core import RefusedError
 from pilot.core.actor import LOCAL

@@ -2,7 +2,7 @@ import itertools
 
 import pytest
 
-from pilot.overview.credit import history_cut_off
+from pilot.overview.selectors.credit import history_cut_off
 from pilot.versions.models import Version
 from tests.support.reports import ago, observed, step
 from tests.support.versions import chain, decide, recorded

@@ -5,7 +5,8 @@ from urllib.parse import urlencode
 
 from django.test import Client, TestCase
 
-from pilot.access.services.tokens import NewToken, create_token
+from pilot.access.schemas import NewToken
+from pilot.access.services.tokens import create_token
 from pilot.core.actor import LOCAL
 
 

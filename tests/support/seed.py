@@ -9,7 +9,8 @@ PASSWORD = "a password for tests"
 if __name__ == "__main__":
     boot()
     from pilot.access.models import User
-    from pilot.access.services.tokens import NewToken, create_token
+    from pilot.access.schemas import NewToken
+    from pilot.access.services.tokens import create_token
     from pilot.access.services.users import hashed
     from pilot.core.actor import LOCAL
     from pilot.core.roles import Role

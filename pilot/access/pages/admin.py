@@ -5,8 +5,10 @@ from django.shortcuts import get_object_or_404, render
 from django.urls import reverse
 
 from pilot.access.models import Token, User
-from pilot.access.services.tokens import NewToken, create_token, revoke_token
-from pilot.access.services.users import NewUser, UserChange, change_user, create_user
+from pilot.access.schemas import NewToken, NewUser, UserChange
+from pilot.access.selectors import all_tokens
+from pilot.access.services.tokens import create_token, revoke_token
+from pilot.access.services.users import change_user, create_user
 from pilot.core.roles import Capability, Role
 from pilot.web.inputs import read_record
 from pilot.web.pages import PageRequest, done, page
@@ -19,7 +21,7 @@ def user_list(request: PageRequest) -> HttpResponse:
         return done(request, reverse("users"), f"{user.username} can now sign in.")
     context = {
         "users": User.objects.order_by("is_service", "username"),
-        "tokens": Token.objects.select_related("owner").order_by("-pk"),
+        "tokens": all_tokens().reverse(),
         "roles": list(Role),
     }
     return render(request, "access/users.html", context)

@@ -3,8 +3,9 @@
 import secrets
 
 from pilot.access.models import SetupCode, User
+from pilot.access.schemas import NewUser
 from pilot.access.services.tokens import sha256
-from pilot.access.services.users import NewUser, create_user
+from pilot.access.services.users import create_user
 from pilot.core.actor import LOCAL
 from pilot.core.errors import ForbiddenError
 from pilot.core.roles import Role

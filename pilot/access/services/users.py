@@ -1,36 +1,16 @@
 """Creates and changes users. A user is deactivated, never deleted, so a name in the audit log keeps its meaning."""
 
-from typing import Annotated
-
 from django.contrib.auth.hashers import make_password
 from django.contrib.auth.password_validation import validate_password
 from django.core.exceptions import ValidationError
-from pydantic import Field
 
 from pilot.access.models import User
+from pilot.access.schemas import NewUser, UserChange
 from pilot.audit import services as audit
 from pilot.core.actor import Actor
 from pilot.core.errors import ConflictError, RefusedError
 from pilot.core.roles import Capability, Role
-from pilot.core.validation.base import Record
-from pilot.core.validation.values import Refs, SafeRef
 from pilot.storage.transactions import write_transaction
-
-Password = Annotated[str, Field(strict=True, max_length=1024, repr=False)]
-
-
-class NewUser(Record):
-    username: SafeRef
-    role: Role
-    projects: Refs = ()
-    password: Password
-
-
-class UserChange(Record):
-    role: Role
-    projects: Refs = ()
-    is_active: bool = False
-    password: Password = ""
 
 
 def hashed(password: str) -> str:
@@ -76,3 +56,9 @@ def change_own_password(user: User, old: str, new: str) -> None:
     with write_transaction():
         user.save(update_fields=["password"])
         audit.record(user.actor, "user.change_password", f"user:{user.username}")
+
+
+def ensure_service_account(name: str, role: Role) -> tuple[User, bool]:
+    """Inside a write transaction: the user of that name, locked, and whether it had to be made."""
+    defaults = {"role": role, "is_service": True, "password": "!"}
+    return User.objects.select_for_update().get_or_create(username=name, defaults=defaults)

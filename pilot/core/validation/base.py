@@ -1,8 +1,9 @@
 """The base of every record: frozen, closed to unknown keys, and with errors that hold no input."""
 
 import re
-from collections.abc import Callable
-from typing import Any, ClassVar, Self, TypeVar
+from collections.abc import Callable, Mapping
+from enum import Enum
+from typing import Any, ClassVar, Self, TypeVar, get_args, get_origin
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 from pydantic_core import ErrorDetails
@@ -70,9 +71,30 @@ class Record(BaseModel):
         # Raised outside the except block, so that pydantic's error is not chained to it.
         raise cls.refusal.of([_problem(detail) for detail in details])
 
+    @classmethod
+    def from_stored(cls, document: Mapping[str, Any]) -> Self:
+        """From its own JSON, unchecked: a later, stricter screen must not make what is stored unreadable."""
+        values = {
+            name: _as_declared(field.annotation, document[key])
+            for name, field in cls.model_fields.items()
+            if (key := field.alias or name) in document
+        }
+        return cls.model_construct(**values)
+
     def revalidated(self, **options: Any) -> Self:
         """A checked deep copy. `model_construct` and `model_copy` skip validation, so boundaries call this."""
         return self.model_validate(_plain(self), **options)
+
+
+def _as_declared(declared: Any, value: Any) -> Any:
+    if get_origin(declared) is tuple:
+        return tuple(_as_declared(get_args(declared)[0], item) for item in value)
+    if get_origin(declared) is None and isinstance(declared, type):
+        if issubclass(declared, Record):
+            return declared.from_stored(value)
+        if issubclass(declared, Enum):
+            return declared(value)
+    return value
 
 
 def _plain(value: Any) -> Any:

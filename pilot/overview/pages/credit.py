@@ -2,32 +2,23 @@
 
 from collections import Counter
 from dataclasses import dataclass
-from typing import Annotated
 from urllib.parse import urlencode
 
-from django.core.paginator import Paginator
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.urls import reverse
-from pydantic import Field
 
-from pilot.core.records.vocabulary import Side
 from pilot.core.roles import Capability
-from pilot.core.validation.base import Record
-from pilot.overview.credit import Results, StepCredit, step_credit
+from pilot.overview.schemas import CreditPageQuery
+from pilot.overview.selectors.credit import Results, StepCredit, step_credit
 from pilot.versions import selectors
 from pilot.versions.models import TOOK_EFFECT, Version
-from pilot.web.inputs import query_string, read_record
+from pilot.web.inputs import read_record
 from pilot.web.pages import PageRequest, page
+from pilot.web.paging import paginate_list
 
 _STEPS_PER_PAGE = 100
 _VERSIONS_PER_PAGE = 6
-
-
-class CreditPageQuery(Record):
-    side: Side = Side.CURRENT
-    page: Annotated[int, Field(ge=1)] = 1
-    versions: Annotated[int, Field(ge=1)] = 1  # a page of them, newest first
 
 
 @dataclass(frozen=True)
@@ -43,9 +34,9 @@ def credit(request: PageRequest, pk: int) -> HttpResponse:
     workflow = get_object_or_404(selectors.visible_workflows(request.actor), pk=pk)
     query = read_record(CreditPageQuery, request.GET)
     found = step_credit(workflow, query.side)
-    version_page = Paginator(found.versions[::-1], _VERSIONS_PER_PAGE).get_page(query.versions)
-    step_page = Paginator(found.steps, _STEPS_PER_PAGE).get_page(query.page)
-    columns = list(version_page)[::-1]
+    version_page = paginate_list(found.versions[::-1], _VERSIONS_PER_PAGE, query, "versions")
+    step_page = paginate_list(found.steps, _STEPS_PER_PAGE, query)
+    columns = version_page.rows[::-1]
     labels = {version.pk: version.label for version in found.versions}
     runs = reverse("runs", query={"project_id": workflow.project.ref, "workflow": workflow.ref, "side": query.side})
     has_unlabelled = any(step.unlabelled.runs for step in found.steps)
@@ -68,7 +59,7 @@ def credit(request: PageRequest, pk: int) -> HttpResponse:
         "query": query,
         "columns": [(version, found.runs_by_label[version.label]) for version in columns],
         "has_unlabelled": has_unlabelled,
-        "rows": [(step, cells(step)) for step in step_page],
+        "rows": [(step, cells(step)) for step in step_page.rows],
         "rises": [
             (step, label, results)
             for step in found.steps
@@ -76,9 +67,7 @@ def credit(request: PageRequest, pk: int) -> HttpResponse:
             if results.rose_since
         ],
         "step_page": step_page,
-        "page_link": f"?{query_string(query, page=None)}&page=",
         "version_page": version_page,
-        "versions_link": f"?{query_string(query, versions=None)}&versions=",
     }
     return render(request, "overview/credit.html", context)
 

@@ -1,19 +1,14 @@
 """The overview, and the page of one automation."""
 
-from typing import Annotated
-
-from django.core.paginator import Paginator
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, render
-from pydantic import Field
 
 from pilot.core.roles import Capability
 from pilot.core.times import DAY, day_label
-from pilot.core.validation.base import Record
-from pilot.core.validation.values import OptionalRef
 from pilot.cutover.readiness.selectors import last_known_readiness
-from pilot.overview.activity import activities, together
-from pilot.overview.attention import needs, waiting_rewrites
+from pilot.overview.schemas import OverviewQuery
+from pilot.overview.selectors.activity import activities, together
+from pilot.overview.selectors.attention import needs, waiting_rewrites
 from pilot.runs.automations.selectors import reported_versions, visible_automations
 from pilot.runs.counts.selectors import runs_by_version
 from pilot.runs.ingest.selectors import refused_reports
@@ -21,17 +16,12 @@ from pilot.runs.search.schemas import RunFilter
 from pilot.runs.search.selectors import filter_runs
 from pilot.web.inputs import query_string, read_record
 from pilot.web.pages import PageRequest, page
+from pilot.web.paging import paginate_list
 
 _AUTOMATIONS_A_PAGE = 100
 _MOST_NEEDS = 8
 _MOST_REFUSALS = 20
 _RANGES = (1, 14, 90)
-
-
-class OverviewQuery(Record):
-    project_id: OptionalRef = ""
-    days: Annotated[int, Field(ge=1, le=366)] = 14
-    page: Annotated[int, Field(ge=1)] = 1
 
 
 @page(Capability.READ)
@@ -41,8 +31,8 @@ def overview(request: PageRequest) -> HttpResponse:
     chosen = [automation for automation in automations if query.project_id in ("", automation.project.ref)]
     found = activities(chosen, query.days)
     whole = together((one for one in found if one.automation and not one.automation.is_sandbox), query.days)
-    shown = Paginator(found, _AUTOMATIONS_A_PAGE).get_page(query.page)
-    readiness = last_known_readiness([activity.automation.pk for activity in shown if activity.automation])
+    shown = paginate_list(found, _AUTOMATIONS_A_PAGE, query)
+    readiness = last_known_readiness([activity.automation.pk for activity in shown.rows if activity.automation])
     needed = needs(request.actor, found, waiting_rewrites(request.actor, query.project_id))
     refusals = refused_reports(request.actor, whole.first_day * DAY, query.project_id or None)
     context = {
@@ -53,11 +43,8 @@ def overview(request: PageRequest) -> HttpResponse:
         "refs": query_string(
             query, days=None, page=None, sandbox="false" if any(a.is_sandbox for a in chosen) else None
         ),
-        "rows": [(activity, readiness.get(activity.automation.pk)) for activity in shown if activity.automation],
-        "page": {
-            "previous": shown.has_previous() and "?" + query_string(query, page=shown.number - 1),
-            "next": shown.has_next() and "?" + query_string(query, page=shown.number + 1),
-        },
+        "rows": [(activity, readiness.get(activity.automation.pk)) for activity in shown.rows if activity.automation],
+        "page": shown,
         "needs": needed[:_MOST_NEEDS],
         "more_needs": needed[_MOST_NEEDS:],
         "refusals": [{**row, "last": day_label(row["last_day"])} for row in refusals[:_MOST_REFUSALS]],

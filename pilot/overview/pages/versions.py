@@ -1,31 +1,21 @@
 """A version against any other, and the queue of rewrites. Both show the runs that a rewrite would cut off."""
 
-from typing import Annotated
-
 from django.conf import settings
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, render
-from pydantic import Field
 
 from pilot.core.roles import Capability
-from pilot.core.validation.base import Record
-from pilot.overview.credit import history_cut_off
+from pilot.overview.selectors.credit import history_cut_off
 from pilot.storage.keyset import Listing
 from pilot.versions import selectors
 from pilot.versions.models import TOOK_EFFECT, VersionState
 from pilot.versions.pages.diffs import diff_context
-from pilot.versions.schemas import VersionId
-from pilot.web.inputs import query_string, read_record
+from pilot.versions.schemas import DiffPageQuery
+from pilot.web.inputs import read_record
 from pilot.web.pages import PageRequest, page
 from pilot.web.paging import PageQuery, paginate
 
 _RECENTLY_ENDED = 20
-
-
-class DiffPageQuery(Record):
-    against: VersionId | None = None
-    only_changes: bool = False
-    page: Annotated[int, Field(ge=1)] = 1
 
 
 @page(Capability.READ)
@@ -41,7 +31,6 @@ def version(request: PageRequest, pk: int) -> HttpResponse:
         "is_against_parent": is_against_parent,
         "choices": selectors.labels_of(found.workflow),
         "query": query,
-        "page_link": f"?{query_string(query, page=None)}&page=",
         "before_name": other and f"Version {other.label}",
         "after_name": f"Version {found.label}",
         # A decision is only ever made beside the diff that it decides.
@@ -53,8 +42,7 @@ def version(request: PageRequest, pk: int) -> HttpResponse:
             found.definition,
             report,
             is_final=found.state in TOOK_EFFECT or not is_against_parent,
-            page=query.page,
-            only_changes=query.only_changes,
+            query=query,
         ),
     }
     return render(request, "overview/version.html", context)

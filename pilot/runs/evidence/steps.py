@@ -1,7 +1,8 @@
 """Which steps of the shadow's active versions have not ended ok in any compared shadow."""
 
-import json
 from collections.abc import Iterable, Iterator
+
+from pydantic_core import from_json
 
 from pilot.core.comparison.differences import step_outcomes
 from pilot.core.records.vocabulary import COMPARED, Origin, Side
@@ -75,6 +76,6 @@ def _edge_results(automation_id: int, start_ns: int) -> Iterator[list[Result]]:
         yield [
             (reported_id, step_id)
             for _, _, reported_id, document in rows
-            for step_id, outcome in step_outcomes(json.loads(document)).items()
+            for step_id, outcome in step_outcomes(from_json(document)).items()
             if outcome.status == "ok"
         ]

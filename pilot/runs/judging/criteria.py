@@ -1,10 +1,11 @@
 """What an automation's runs are judged by. It is read under the automation's lock, so it cannot go stale."""
 
-import json
 from collections.abc import Collection
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
+
+from pydantic_core import from_json
 
 from pilot.access.services.projects import ensure_projects, lock_projects
 from pilot.core.comparison.judge import Judge
@@ -71,13 +72,13 @@ def read_criteria(automation_ids: Collection[int]) -> dict[int, Criteria]:
     for row in rows:
         rules.setdefault(row[:6], []).extend([row[6:]] if row[6] else [])
     return {
-        pk: Criteria(pk, ref, project_id, json.loads(periods), *_parsed(defaults, overrides, tuple(own)))
+        pk: Criteria(pk, ref, project_id, from_json(periods), *_parsed(defaults, overrides, tuple(own)))
         for (pk, ref, project_id, periods, defaults, overrides), own in rules.items()
     }
 
 
 @lru_cache(maxsize=256)
 def _parsed(defaults: str, overrides: str, rules: tuple[tuple[int, str], ...]) -> tuple[Judge, int, bool]:
-    settings = resolved(json.loads(defaults), json.loads(overrides))
-    judge = Judge(settings, {pk: ComparisonRule.model_validate(json.loads(definition)) for pk, definition in rules})
+    settings = resolved(from_json(defaults), from_json(overrides))
+    judge = Judge(settings, {pk: ComparisonRule.from_stored(from_json(definition)) for pk, definition in rules})
     return judge, round(settings.policy.max_run_hours * HOUR), settings.shadow_source == "durable"

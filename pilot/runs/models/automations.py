@@ -72,7 +72,7 @@ class Rule(models.Model):
 
     @cached_property
     def rule(self) -> ComparisonRule:
-        return ComparisonRule.model_validate(self.definition)
+        return ComparisonRule.from_stored(self.definition)
 
 
 class Divergence(models.Model):

@@ -1,11 +1,11 @@
 """A run and its reports. Times are nanoseconds since 1970. Only the batch writes these tables."""
 
-import json
 from functools import cached_property
 from typing import Any
 
 from django.db import models
 from django.db.models import Q
+from pydantic_core import from_json
 
 from pilot.access.models import Project
 from pilot.core.comparison.differences import Difference
@@ -73,7 +73,7 @@ class Run(models.Model):
 
 
 def decode_differences(text: str) -> list[Difference]:
-    return [Difference(*row) for row in json.loads(text)] if text else []
+    return [Difference(*row) for row in from_json(text)] if text else []
 
 
 class _Report(models.Model):
@@ -87,7 +87,7 @@ class _Report(models.Model):
     @cached_property
     def document(self) -> dict[str, Any]:
         """The record as it was sent, with defaults left out."""
-        document: dict[str, Any] = json.loads(self.document_json)
+        document: dict[str, Any] = from_json(self.document_json)
         return document
 
 

@@ -10,7 +10,6 @@ from pilot.core.stepids.definitions import Transition
 from pilot.core.stepids.stability import StepIdReport
 from pilot.versions.models import TOOK_EFFECT, Version, VersionState
 from pilot.versions.services import RejectedError
-from pilot.versions.stored import stored_report
 from pilot.web.api import Answer, Stored, Timestamp
 
 
@@ -81,7 +80,7 @@ class Rejection(Answer):
 
 
 def version_detail(version: Version) -> VersionDetail:
-    definition, hints = version.definition, stored_report(version.report).rename_hints
+    definition, hints = version.definition, StepIdReport.from_stored(version.report).rename_hints
     has_taken_effect = version.state in TOOK_EFFECT
     return VersionDetail.of(
         version,

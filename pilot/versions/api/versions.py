@@ -8,26 +8,10 @@ from rest_framework.request import Request
 from pilot.core.roles import Capability
 from pilot.core.stepids.alignment import diff_rows
 from pilot.core.stepids.stability import StepIdReport
-from pilot.core.validation.base import Record
-from pilot.core.validation.values import OptionalRef
-from pilot.storage.keyset import Listing
 from pilot.versions import selectors, services
 from pilot.versions.api.answers import Rejection, VersionDetail, VersionRow, version_detail
-from pilot.versions.models import VersionState
-from pilot.versions.schemas import VersionDecision, VersionId, VersionSubmission
+from pilot.versions.schemas import DiffQuery, VersionDecision, VersionQuery, VersionSubmission
 from pilot.web.api import ApiView, answer, operation, page_of
-from pilot.web.paging import PageQuery
-
-
-class VersionQuery(PageQuery):
-    project_id: OptionalRef = ""
-    workflow: OptionalRef = ""
-    workflow_version: OptionalRef = ""
-    state: VersionState | None = None
-
-
-class DiffQuery(Record):
-    against: VersionId | None = Field(None, description="A version's id. Default: the parent.")
 
 
 class VersionDiff(StepIdReport):
@@ -43,14 +27,7 @@ class VersionList(ApiView):
     def get(self, request: Request) -> HttpResponse:
         """Versions, newest first."""
         query = self.query(VersionQuery)
-        found = query.narrow(
-            selectors.visible_versions(self.actor),
-            project_id="workflow__project__ref",
-            workflow="workflow__ref",
-            workflow_version="label",
-            state="state",
-        )
-        return self.page(Listing([found]), query, lambda rows: map(VersionRow.of, rows))
+        return self.page(selectors.filter_versions(self.actor, query), query, lambda rows: map(VersionRow.of, rows))
 
     @operation(
         Capability.REPORT, body=VersionSubmission, answers={200: VersionDetail, 201: VersionDetail, 400: Rejection}

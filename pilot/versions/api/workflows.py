@@ -6,17 +6,11 @@ from pydantic import Field
 from rest_framework.request import Request
 
 from pilot.core.roles import Capability
-from pilot.core.validation.values import OptionalRef
 from pilot.storage.keyset import Listing
 from pilot.versions import selectors
 from pilot.versions.models import Workflow
+from pilot.versions.schemas import WorkflowQuery
 from pilot.web.api import Answer, ApiView, answer, operation, page_of
-from pilot.web.paging import PageQuery
-
-
-class WorkflowQuery(PageQuery):
-    project_id: OptionalRef = ""
-    workflow: OptionalRef = ""
 
 
 class WorkflowRow(Answer):
@@ -43,7 +37,7 @@ class WorkflowList(ApiView):
     def get(self, request: Request) -> HttpResponse:
         """The workflows that have a recorded version, newest first."""
         query = self.query(WorkflowQuery)
-        found = selectors.visible_workflows(self.actor, query.project_id, query.workflow)
+        found = selectors.listed_workflows(self.actor, query)
         return self.page(Listing([found]), query, lambda rows: map(WorkflowRow.of, rows))
 
 

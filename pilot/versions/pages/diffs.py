@@ -2,13 +2,13 @@
 
 from typing import Any
 
-from django.core.paginator import Paginator
-
 from pilot.core.stepids.advice import explain_hint, explain_missed_hint
 from pilot.core.stepids.alignment import diff_rows
 from pilot.core.stepids.definitions import WorkflowDef
 from pilot.core.stepids.stability import StepIdReport
-from pilot.versions.graph import CHANGES, NodeStyle, change_style, graph_json
+from pilot.versions.pages.graph import CHANGES, NodeStyle, change_style, graph_json
+from pilot.versions.schemas import DiffPageQuery
+from pilot.web.paging import paginate_list
 
 ROWS_PER_PAGE = 200
 _HINTS_SHOWN = 20
@@ -20,12 +20,11 @@ def diff_context(
     report: StepIdReport,
     *,
     is_final: bool = False,
-    page: int = 1,
-    only_changes: bool = False,
+    query: DiffPageQuery | None = None,
 ) -> dict[str, Any]:
     rows = diff_rows(parent, child, report)
-    listed = [row for row in rows if row.change != "same" or row.is_rewired] if only_changes else rows
-    shown = Paginator(listed, ROWS_PER_PAGE).get_page(page)
+    listed = [row for row in rows if row.change != "same" or row.is_rewired] if query and query.only_changes else rows
+    shown = paginate_list(listed, ROWS_PER_PAGE, query)
     return {
         "report": report,
         "is_first": parent is None,
@@ -33,7 +32,7 @@ def diff_context(
         "graph": graph_json(parent, child, rows, change_style if parent else lambda _: NodeStyle("idle", [])),
         "step_count": len(rows),
         "step_page": shown,
-        "step_rows": [(row, *CHANGES.get(row.change, ("", "idle"))) for row in shown],
+        "step_rows": [(row, *CHANGES.get(row.change, ("", "idle"))) for row in shown.rows],
         "hints": [
             explain_missed_hint(hint) if is_final else explain_hint(hint, child)
             for hint in report.rename_hints[:_HINTS_SHOWN]

@@ -11,9 +11,8 @@ from pilot.core.roles import Capability
 from pilot.core.stepids.definitions import DefinitionFormat
 from pilot.formats.definitions import MAX_BYTES, UnreadableError, decode_source
 from pilot.versions import services, submissions
-from pilot.versions.api.workflows import WorkflowQuery
 from pilot.versions.pages.diffs import diff_context
-from pilot.versions.schemas import VersionSubmission
+from pilot.versions.schemas import VersionSubmission, WorkflowQuery
 from pilot.web.inputs import read_record
 from pilot.web.pages import PageRequest, done, page
 

@@ -6,16 +6,10 @@ from django.urls import reverse
 
 from pilot.core.errors import RefusedError
 from pilot.core.roles import Capability
-from pilot.core.validation.base import Record
 from pilot.versions import selectors, services
-from pilot.versions.schemas import VersionDecision, VersionId
+from pilot.versions.schemas import CompareQuery, VersionDecision
 from pilot.web.inputs import read_record
 from pilot.web.pages import PageRequest, done, page
-
-
-class CompareQuery(Record):
-    against: VersionId
-    version: VersionId
 
 
 @page(Capability.READ)

@@ -7,8 +7,8 @@ from django.shortcuts import get_object_or_404, render
 from pilot.core.roles import Capability
 from pilot.storage.keyset import Listing
 from pilot.versions import selectors
-from pilot.versions.api.workflows import WorkflowQuery
 from pilot.versions.models import VersionState
+from pilot.versions.schemas import WorkflowQuery
 from pilot.web.inputs import read_record
 from pilot.web.pages import PageRequest, page
 from pilot.web.paging import PageQuery, paginate
@@ -17,7 +17,7 @@ from pilot.web.paging import PageQuery, paginate
 @page(Capability.READ)
 def workflows(request: PageRequest) -> HttpResponse:
     query = read_record(WorkflowQuery, request.GET)
-    found = selectors.visible_workflows(request.actor, query.project_id, query.workflow).annotate(
+    found = selectors.listed_workflows(request.actor, query).annotate(
         version_count=Count("versions"),
         awaiting_count=Count("versions", filter=Q(versions__state=VersionState.AWAITING_APPROVAL)),
     )

@@ -221,7 +221,7 @@ def test_the_timeline_adds_up_to_the_evidence_whatever_the_window(api, window_da
     automation, now_ns = Automation.objects.get(), time.time_ns()
     periods = timeline(automation.pk, read_evidence(automation, now_ns))
     expected = Run.objects.filter(time_ns__gte=now_ns - round(window_days * DAY)).count()
-    assert sum(sum(period.verdicts.values()) for period in periods) == expected
+    assert sum(counts.total() for _, counts in periods) == expected
     assert len(periods) <= 60
 
 

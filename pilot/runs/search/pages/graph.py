@@ -9,8 +9,8 @@ from pilot.core.stepids.stability import diff_step_ids
 from pilot.runs.ingest.selectors import judged_observations
 from pilot.runs.models import ReportedVersion, Run
 from pilot.versions import selectors
-from pilot.versions.graph import MAX_NODES, NodeStyle, graph_json
 from pilot.versions.models import Version
+from pilot.versions.pages.graph import MAX_NODES, NodeStyle, graph_json
 
 
 def run_graph_context(run: Run) -> dict[str, Any]:

@@ -9,7 +9,7 @@ from django.urls import reverse
 
 from pilot.core.actor import Actor
 from pilot.cutover.decisions.selectors import proposed_decisions
-from pilot.overview.activity import Activity
+from pilot.overview.selectors.activity import Activity
 from pilot.runs.automations.selectors import cutover_ns
 from pilot.runs.models import Automation
 from pilot.runs.triage.selectors import has_open_divergence_since, open_divergences

@@ -1,0 +1,1 @@
+"""Reads from several apps at once."""
