@@ -13,7 +13,7 @@ from django.urls import get_resolver
 from pilot.config.cli import COMMANDS
 from pilot.config.options import Options
 from pilot.cutover.webhook.options import WebhookOptions
-from pilot.durable.conf import DurableSettings
+from pilot.durable.options import DurableOptions
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
@@ -60,7 +60,7 @@ def test_the_python_example_runs():
 
 
 def test_every_setting_command_and_route_is_listed():
-    variables = [name for group in (Options, WebhookOptions, DurableSettings) for name in group.model_fields]
+    variables = [name for group in (Options, WebhookOptions, DurableOptions) for name in group.model_fields]
     assert [name for name in variables if f"`PILOT_{name.upper()}`" not in page("docs/settings.md")] == []
     assert [name for name in COMMANDS if f"`{name}" not in page("docs/commands.md")] == []
     routes = [str(route.pattern) for route in get_resolver().namespace_dict["api"][1].url_patterns]

@@ -11,8 +11,8 @@ from pathlib import Path
 
 from dbos import DBOS, DBOSClient
 
-from pilot.durable import history
-from pilot.durable.conf import load_settings
+from pilot.durable.engine import history
+from pilot.durable.options import durable_options
 
 _ended = threading.Semaphore(0)
 
@@ -43,7 +43,7 @@ def main(count: int, checkpoints: int) -> None:
         }
     )
     DBOS.launch()
-    DBOS.register_queue("bare", worker_concurrency=load_settings().durable_concurrency, polling_interval_sec=0.05)
+    DBOS.register_queue("bare", worker_concurrency=durable_options().durable_concurrency, polling_interval_sec=0.05)
     client = DBOSClient(system_database_engine=database, application_name="bare")
     started = time.perf_counter()
     with database.begin() as transaction:

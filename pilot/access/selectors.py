@@ -1,5 +1,7 @@
 """Reads projects and tokens."""
 
+from collections.abc import Collection
+
 from django.db.models import QuerySet
 
 from pilot.access.models import Project, Token
@@ -21,3 +23,8 @@ def named_project(ref: str) -> Project | None:
 def all_tokens() -> QuerySet[Token]:
     """Oldest first."""
     return Token.objects.select_related("owner").order_by("pk")
+
+
+def failure_categories_by_project(refs: Collection[str]) -> dict[str, list[str]]:
+    """A project that does not exist is left out."""
+    return dict(Project.objects.filter(ref__in=refs).values_list("ref", "failure_categories"))

@@ -15,14 +15,14 @@ from functools import cache
 
 from pilot.client.tally import Stats, Tally
 from pilot.client.transport import Delivered, Transport, TryAgain
+from pilot.core.backoff import Backoff
 from pilot.core.errors import Problem
 
 _BATCH_RECORDS = 500
 _BATCH_BYTES = 512 * 1024  # under the 1 MiB that proxies commonly allow
 _LINGER_SECONDS = 0.2
 _IDLE_SECONDS = 10
-_FIRST_BACKOFF_SECONDS = 0.25
-_MAX_BACKOFF_SECONDS = 30
+_BACKOFF = Backoff(first_seconds=0.25, longest_seconds=30)
 _HURRIED_BACKOFF_SECONDS = 0.1
 _TRIES_WHILE_CLOSING = 3
 _TRIES_AFTER_SERVER_ERROR = 8
@@ -159,7 +159,7 @@ class Outbox:
 
     def _deliver(self, route: str, records: list[bytes]) -> Delivered | None:
         """Tries until the batch is settled, or the client closes. The server takes a repeat as a duplicate."""
-        backoff, server_errors, tries_while_closing = _FIRST_BACKOFF_SECONDS, 0, 0
+        failures = server_errors = tries_while_closing = 0
         while not self._is_closed and tries_while_closing < _TRIES_WHILE_CLOSING:
             tries_while_closing += self._is_closing
             outcome = self._post(route, records)
@@ -171,8 +171,8 @@ class Outbox:
                 return Delivered([_SERVER_ERROR] * len(records))
             cause = f"answers {outcome.status}" if outcome.status else "cannot be reached"
             self.tally.warn_once("retrying", "pilot %s. Records are queued, and will be sent again.", cause)
-            wait = min(max(backoff * _jitter.uniform(0.5, 1), outcome.after), _MAX_BACKOFF_SECONDS)
-            backoff = min(backoff * 2, _MAX_BACKOFF_SECONDS)
+            wait = _BACKOFF.pause(failures, asked=outcome.after, jitter=_jitter.uniform(0.5, 1))
+            failures += 1
             time.sleep(_HURRIED_BACKOFF_SECONDS)
             with self._changed:
                 self._changed.wait_for(self._is_hurried, wait - _HURRIED_BACKOFF_SECONDS)

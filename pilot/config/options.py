@@ -7,7 +7,7 @@ from typing import Annotated, Literal, TypeVar
 
 from platformdirs import user_data_path
 from pydantic import BeforeValidator, Field, ValidationError, ValidationInfo, field_validator
-from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict, SettingsError
 
 from pilot.core.errors import Problem, RefusedError
 
@@ -93,16 +93,23 @@ def read_options(group: type[Group]) -> Group:
         return group()
     except ValidationError as error:
         details = error.errors(include_input=False)
+    except SettingsError as error:  # only a mapping is read as JSON
+        name = next(name for name in group.model_fields if f'"{name}"' in str(error))
+        details = [{"loc": (name,), "type": "json", "msg": f"must be a JSON object of {name} by name", "input": None}]
     raise RefusedError.of(
         [
             Problem(
-                f"PILOT_{str(detail['loc'][0]).upper()}" if detail["loc"] else None,
+                _variable(*detail["loc"]) if detail["loc"] else None,
                 "invalid_setting",
                 _advice(detail["type"], detail["msg"]),
             )
             for detail in details
         ]
     )
+
+
+def _variable(*path: int | str) -> str:
+    return "PILOT_" + "__".join(map(str, path)).upper()
 
 
 def _advice(kind: str, message: str) -> str:

@@ -9,12 +9,14 @@ import threading
 import time
 from collections.abc import Mapping, Sequence
 
+from pilot.core.backoff import Backoff
+
 logger = logging.getLogger(__name__)
 
 _PARENT_VARIABLE = "PILOT_SUPERVISOR_PID"
 _STOP_SECONDS = 7
 _STEADY_SECONDS = 30
-_LONGEST_PAUSE_SECONDS = 8
+_BACKOFF = Backoff(first_seconds=0.5, longest_seconds=8)
 
 
 def stop_requested() -> threading.Event:
@@ -50,7 +52,7 @@ class _Child:
         self._name = name
         # -P: a folder named `pilot` in the working directory must not stand in for the installed package.
         self._command = [sys.executable, "-P", *arguments]
-        self._pause = 0.0
+        self._early_deaths = 0
         self._start()
 
     def _start(self) -> None:
@@ -65,9 +67,10 @@ class _Child:
         now = time.monotonic()
         if self._restart_at is None:
             was_steady = now - self._started > _STEADY_SECONDS
-            self._pause = 0 if was_steady else min(2 * self._pause or 0.5, _LONGEST_PAUSE_SECONDS)
-            self._restart_at = now + self._pause
-            facts = {"child": self._name, "exit": self.process.returncode, "pause_seconds": self._pause}
+            pause = 0 if was_steady else _BACKOFF.pause(self._early_deaths)
+            self._early_deaths = 0 if was_steady else self._early_deaths + 1
+            self._restart_at = now + pause
+            facts = {"child": self._name, "exit": self.process.returncode, "pause_seconds": pause}
             logger.error("restarting a child", extra={"facts": facts})
         elif now >= self._restart_at:
             self._start()

@@ -11,7 +11,6 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-import httpx
 from django.conf import settings
 
 from pilot.access.schemas import NewToken
@@ -20,10 +19,11 @@ from pilot.access.services.tokens import create_token
 from pilot.core.actor import LOCAL
 from pilot.core.roles import Role
 from pilot.demo.users import DemoUsers
-from pilot.durable.orders import NewExecution
 from pilot.durable.requests import Kind
+from pilot.durable.schemas import NewExecution
 from pilot.durable.services import start_execution
 from pilot.intake.services import submit_intake
+from pilot.outgoing.clients import http_client
 from pilot.runs.automations.schemas import ProjectPatch
 from pilot.runs.automations.services import configure_project
 from pilot.storage.transactions import write_transaction
@@ -67,7 +67,7 @@ def beside(users: DemoUsers, url: str) -> Iterator[None]:
             assert service.stdout
             address = service.stdout.readline().strip()
             os.environ["PILOT_CONNECTIONS"] = json.dumps({PROJECT: {"url": address, "token": token, "sandbox": True}})
-            with httpx.Client(base_url=address, headers={"Authorization": f"Bearer {token}"}, trust_env=False) as http:
+            with http_client(address, token, timeout_seconds=5, direct=True) as http:
                 _drive(users, lambda route, **body: http.post(route, json=body).raise_for_status().json())
             yield
         finally:
@@ -97,8 +97,8 @@ def _drive(users: DemoUsers, call: Call) -> None:
     trial = {"kind": Kind.TEST_EXECUTION, **named, "run_id": "trial-1", "outcome": outcome}
     start_execution(users.operator, NewExecution.model_validate(trial))
     for chain, ticket in _CHAINS.items():
-        order = NewExecution(kind=Kind.CHAIN_SHADOW, project_id=PROJECT, chain_ref=chain, input_ref=f"jira:{ticket}")
-        start_execution(users.operator, order)
+        new = NewExecution(kind=Kind.CHAIN_SHADOW, project_id=PROJECT, chain_ref=chain, input_ref=f"jira:{ticket}")
+        start_execution(users.operator, new)
 
 
 def _examples() -> Path:

@@ -4,13 +4,13 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from pilot.durable.adapters.connections import Connection
+    from pilot.durable.adapters.faults import Fault, PortError
     from pilot.durable.adapters.http import HttpAdapter
-    from pilot.durable.connections import Connection
-    from pilot.durable.engine import Engine
-    from pilot.durable.faults import Fault, PortError
-    from pilot.durable.journal import MemoryJournal
+    from pilot.durable.engine.engine import Engine
     from pilot.durable.outcomes import Outcome
     from pilot.durable.requests import ChainShadowRequest, RunShadowRequest, TestExecutionRequest
+    from pilot.durable.workflows.journal import MemoryJournal
 
 __all__ = [
     "ChainShadowRequest",
@@ -27,13 +27,13 @@ __all__ = [
 
 _MODULES = {
     "ChainShadowRequest": "requests",
-    "Connection": "connections",
-    "Engine": "engine",
-    "Fault": "faults",
+    "Connection": "adapters.connections",
+    "Engine": "engine.engine",
+    "Fault": "adapters.faults",
     "HttpAdapter": "adapters.http",
-    "MemoryJournal": "journal",
+    "MemoryJournal": "workflows.journal",
     "Outcome": "outcomes",
-    "PortError": "faults",
+    "PortError": "adapters.faults",
     "RunShadowRequest": "requests",
     "TestExecutionRequest": "requests",
 }

@@ -1,38 +1,19 @@
-from typing import Annotated, Any
+from typing import Any
 
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404
 from pydantic import Field
 from rest_framework.request import Request
 
-from pilot.core.actor import Actor
 from pilot.core.records.vocabulary import Verdict
 from pilot.core.roles import Capability
 from pilot.core.validation.base import Record
-from pilot.core.validation.values import OptionalRef
 from pilot.durable import selectors, services
 from pilot.durable.models import Execution
-from pilot.durable.orders import NewExecution
 from pilot.durable.outcomes import Stage, State, Stop, TraceStep
 from pilot.durable.requests import Kind
-from pilot.storage.keyset import Listing
+from pilot.durable.schemas import ExecutionQuery, NewExecution
 from pilot.web.api import Answer, ApiView, Refusal, Stored, Timestamp, answer, operation, page_of
-from pilot.web.paging import PageQuery
-
-Id = Annotated[int, Field(ge=1, lt=2**63)]
-
-
-class ExecutionQuery(PageQuery):
-    project_id: OptionalRef = ""
-    automation_id: OptionalRef = ""
-    run_id: OptionalRef = ""
-    run: Annotated[Id | None, Field(description="The server's own id of a run.")] = None
-    kind: Kind | None = None
-    state: State | None = None
-
-    def listing(self, actor: Actor) -> Listing[Execution]:
-        lookups = {"project_id": "project__ref", "automation_id": "automation_ref", "run_id": "run_ref"}
-        return Listing([self.narrow(selectors.executions(actor), **lookups, run="run", kind="kind", state="state")])
 
 
 class ExecutionRow(Answer):
@@ -105,7 +86,8 @@ class Executions(ApiView):
     def get(self, request: Request) -> HttpResponse:
         """List executions of durable workflows, newest first."""
         query = self.query(ExecutionQuery)
-        return self.page(query.listing(self.actor), query, lambda rows: (ExecutionRow(**_values(row)) for row in rows))
+        listing = selectors.filter_executions(self.actor, query)
+        return self.page(listing, query, lambda rows: (ExecutionRow(**_values(row)) for row in rows))
 
     @operation(Capability.OPERATE, body=NewExecution, answers={201: ExecutionDetail})
     def post(self, request: Request) -> HttpResponse:

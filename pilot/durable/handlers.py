@@ -7,13 +7,15 @@ from typing import TYPE_CHECKING
 from django.conf import settings
 
 from pilot.core.errors import ConflictError
-from pilot.durable import working
-from pilot.durable.conf import load_settings
-from pilot.durable.deriving import derive
-from pilot.jobs.registry import BACKLOGS, Payload, every, handles, while_working
+from pilot.durable.options import durable_options
+from pilot.durable.worker import outbox, recovery
+from pilot.durable.worker.deriving import derive
+from pilot.durable.worker.startup import open_engine
+from pilot.jobs.kinds import DERIVE_SHADOWS, FORGET_HISTORY, DeriveShadows, ForgetHistory
+from pilot.jobs.registry import BACKLOGS, every, handles, while_working
 
 if TYPE_CHECKING:
-    from pilot.durable.engine import Engine
+    from pilot.durable.engine.engine import Engine
 
 _engine: "Engine | None" = None
 
@@ -21,7 +23,7 @@ _engine: "Engine | None" = None
 @contextmanager
 def run_engine(worker_name: str) -> Iterator[None]:
     global _engine
-    with working.open_engine(worker_name) as _engine:
+    with open_engine(worker_name) as _engine:
         try:
             yield
         finally:
@@ -34,21 +36,21 @@ def running_engine() -> "Engine":
     return _engine
 
 
-def derive_runs(payload: Payload) -> None:
+def derive_runs(payload: DeriveShadows) -> None:
     derive(payload["run_ids"])
 
 
-def forget_history(payload: Payload) -> None:
+def forget_history(payload: ForgetHistory) -> None:
     running_engine().forget(payload["workflow_ids"])
 
 
 if settings.PILOT.durable_enabled:
-    load_settings()  # a wrong connection is refused at the start, and not by the first workflow that needs it
+    durable_options()  # a wrong connection is refused at the start, and not by the first workflow that needs it
     BACKLOGS.append("SELECT created_ns FROM durable_execution WHERE state = 'queued' ORDER BY id LIMIT 1")
     while_working(run_engine)
-    handles("durable.derive")(derive_runs)
-    handles("durable.forget")(forget_history)
-    every(0.2)(lambda: working.hand_over(running_engine()))
-    every(2)(lambda: working.take_over(running_engine()))
-    every(10)(lambda: working.reconcile(running_engine()))
-    every(300)(lambda: working.forget_old_history(running_engine()))
+    handles(DERIVE_SHADOWS)(derive_runs)
+    handles(FORGET_HISTORY)(forget_history)
+    every(0.2)(lambda: outbox.hand_over(running_engine()))
+    every(2)(lambda: recovery.take_over(running_engine()))
+    every(10)(lambda: recovery.reconcile(running_engine()))
+    every(300)(lambda: recovery.forget_old_history(running_engine()))

@@ -20,14 +20,6 @@ class State(StrEnum):
 UNFINISHED = (State.QUEUED, State.RUNNING)
 
 
-class Standing(StrEnum):
-    """A workflow as the engine sees it."""
-
-    UNDER_WAY = "under_way"
-    FINISHED = "finished"
-    BROKEN = "broken"  # it ended without an outcome
-
-
 class StageState(StrEnum):
     WAITING = "waiting"
     RUNNING = "running"

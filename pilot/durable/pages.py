@@ -6,27 +6,23 @@ from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.urls import reverse
 
-from pilot.access.models import Project
+from pilot.access.selectors import project_refs
 from pilot.core.records.vocabulary import DurableFailureCategory
 from pilot.core.roles import Capability
 from pilot.core.validation.base import Record
-from pilot.cutover.webhook.delivery import webhook_status
 from pilot.durable import selectors, services
-from pilot.durable.api import ExecutionQuery, Id
-from pilot.durable.orders import NewExecution
-from pilot.durable.outcomes import UNFINISHED, State
+from pilot.durable.outcomes import State
 from pilot.durable.requests import CHAIN_PREFIX, AttemptOutcome, Kind
+from pilot.durable.schemas import ExecutionQuery, NewExecution
 from pilot.intake.selectors import visible_intakes
-from pilot.jobs.models import Worker
-from pilot.jobs.selectors import work_health
 from pilot.runs.automations.selectors import visible_automations
 from pilot.runs.search.selectors import visible_runs
+from pilot.web.filters import Id
 from pilot.web.inputs import query_string, read_record, typed_values
 from pilot.web.pages import PageRequest, done, page
 from pilot.web.paging import paginate
 
 _CHOICES = 200
-_COUNT_UP_TO = 10_000
 _STAGE_TONES = {"done": "good", "blocked": "warn", "failed": "bad", "timed_out": "bad", "interrupted": "bad"}
 
 
@@ -41,7 +37,7 @@ class _Start(Record):
 @page(Capability.READ)
 def execution_list(request: PageRequest) -> HttpResponse:
     query = read_record(ExecutionQuery, request.GET)
-    found = paginate(query.listing(request.actor), query)
+    found = paginate(selectors.filter_executions(request.actor, query), query)
     context = {
         "page": found,
         "query": query,
@@ -51,7 +47,7 @@ def execution_list(request: PageRequest) -> HttpResponse:
     }
     if request.htmx:
         return render(request, "durable/list.html#results", context)
-    choices = {"projects": _projects(request), "kinds": list(Kind), "states": list(State)}
+    choices = {"projects": project_refs(request.actor), "kinds": list(Kind), "states": list(State)}
     return render(request, "durable/list.html", {**context, **choices, "enabled": settings.PILOT.durable_enabled})
 
 
@@ -96,8 +92,10 @@ def execution_new(request: PageRequest) -> HttpResponse:
         "intake": intake,
         "run": run,
         "project": project,
-        "projects": _projects(request),
-        "connections": [(name, terms) for name, terms in usable if terms.sandbox or start.kind is Kind.RUN_SHADOW],
+        "projects": project_refs(request.actor),
+        "connections": [
+            (name, permissions) for name, permissions in usable if permissions.sandbox or start.kind is Kind.RUN_SHADOW
+        ],
         "chains": list(dict.fromkeys(ref.removeprefix(CHAIN_PREFIX) for (ref,) in chains[:_CHOICES])),
         "input_refs": visible_intakes(request.actor).order_by("-pk").values_list("input_ref", flat=True)[:_CHOICES],
         "categories": [category for category in DurableFailureCategory if category],
@@ -116,29 +114,6 @@ def execution_cancel(request: PageRequest, pk: int) -> HttpResponse:
 def execution_retry(request: PageRequest, pk: int) -> HttpResponse:
     again = services.retry_execution(request.actor, get_object_or_404(selectors.executions(request.actor), pk=pk))
     return done(request, reverse("execution", args=[again.pk]), f"This is a new try of execution {pk}.")
-
-
-@page(Capability.READ)
-def workers(request: PageRequest) -> HttpResponse:
-    mine = selectors.executions(request.actor).values("pk")
-    health = work_health()
-    context = {
-        "workers": Worker.objects.order_by("stopped", "-seen_ns")[:50],
-        "living": selectors.living_workers(),
-        "counts": {state.value: mine.filter(state=state)[:_COUNT_UP_TO].count() for state in UNFINISHED},
-        "count_limit": _COUNT_UP_TO,
-        "lag_ms": round(health.lag_seconds * 1000),
-        "is_lagging": health.is_lagging,
-        "connections": selectors.connections_for(request.actor),
-        "enabled": settings.PILOT.durable_enabled,
-        "webhook": webhook_status(),
-        "is_shared": bool(settings.PILOT.database_url),
-    }
-    return render(request, "durable/workers.html#health" if request.htmx else "durable/workers.html", context)
-
-
-def _projects(request: PageRequest) -> list[str]:
-    return list(request.actor.scope(Project.objects.order_by("ref"), "ref").values_list("ref", flat=True))
 
 
 def _stage(stage: dict[str, Any]) -> dict[str, Any]:

@@ -1,44 +1,44 @@
-"""Reads executions, connections and workers."""
+"""Reads executions and connections."""
 
-import time
 from collections.abc import Mapping
 
 from django.db.models import QuerySet
 
 from pilot.core.actor import Actor
-from pilot.durable.conf import load_settings
-from pilot.durable.connections import Connection, Terms, serves
+from pilot.durable.adapters.connections import Connection, Permissions, serves
 from pilot.durable.models import Execution
+from pilot.durable.options import durable_options
+from pilot.durable.outcomes import UNFINISHED
 from pilot.durable.requests import POSTED
-from pilot.jobs.models import Worker
-from pilot.jobs.selectors import DEAD_AFTER
-from pilot.runs.models import Run
+from pilot.durable.schemas import ExecutionQuery
+from pilot.storage.keyset import Listing
 
 
 def executions(actor: Actor) -> QuerySet[Execution]:
     return actor.scope(Execution.objects.select_related("project", "run"))
 
 
-def connection_terms() -> Mapping[str, Terms]:
+def filter_executions(actor: Actor, query: ExecutionQuery) -> Listing[Execution]:
+    lookups = {"project_id": "project__ref", "automation_id": "automation_ref", "run_id": "run_ref"}
+    return Listing([query.narrow(executions(actor), **lookups, run="run", kind="kind", state="state")])
+
+
+def unfinished_counts(actor: Actor, up_to: int) -> dict[str, int]:
+    """By state."""
+    visible = executions(actor).values("pk")
+    return {state.value: visible.filter(state=state)[:up_to].count() for state in UNFINISHED}
+
+
+def connection_permissions() -> Mapping[str, Permissions]:
     """What each connection allows. Nothing here loads an adapter: only a worker does."""
-    return {POSTED: Connection(adapter=None), **load_settings().connections}
+    return {POSTED: Connection(adapter=None), **durable_options().connections}
 
 
-def connections_for(actor: Actor, project_ref: str = "") -> list[tuple[str, Terms]]:
+def connections_for(actor: Actor, project_ref: str = "") -> list[tuple[str, Permissions]]:
     """Those that serve this project or, with none, any of the actor's."""
     wanted = {project_ref} if project_ref else actor.projects
     return [
-        (name, terms)
-        for name, terms in connection_terms().items()
-        if wanted is None or any(serves(terms, ref) for ref in wanted)
+        (name, permissions)
+        for name, permissions in connection_permissions().items()
+        if wanted is None or any(serves(permissions, ref) for ref in wanted)
     ]
-
-
-def find_run(project_ref: str, automation_ref: str, run_ref: str) -> Run | None:
-    runs = Run.objects.select_related("automation__project")
-    return runs.filter(ref=run_ref, automation__ref=automation_ref, automation__project__ref=project_ref).first()
-
-
-def living_workers() -> list[str]:
-    alive = Worker.objects.filter(stopped=False, seen_ns__gt=time.time_ns() - DEAD_AFTER)
-    return list(alive.values_list("name", flat=True))

@@ -5,37 +5,45 @@ import uuid
 from collections.abc import Collection
 
 from django.conf import settings
-from django.db.models import Max
+from django.db.models import Max, QuerySet
 
 from pilot.access.models import Project
-from pilot.access.services.projects import ensure_project
+from pilot.access.services.projects import ensure_project, lock_projects
 from pilot.core.actor import Actor
 from pilot.core.errors import ConflictError, RefusedError
 from pilot.core.records import validate_failure_category
+from pilot.core.records.keys import run_key
 from pilot.core.roles import Capability
 from pilot.core.settings import resolved
-from pilot.durable.connections import check_request
-from pilot.durable.journal import run_key
+from pilot.durable.adapters.connections import check_request
 from pilot.durable.models import Execution
-from pilot.durable.orders import NewExecution
-from pilot.durable.outcomes import UNFINISHED, State
+from pilot.durable.outcomes import UNFINISHED, Progress, State, Stop
 from pilot.durable.requests import POSTED, ChainShadowRequest, Request, TestExecutionRequest, in_sandbox
-from pilot.durable.selectors import connection_terms, find_run
-from pilot.intake.models import Intake
+from pilot.durable.schemas import NewExecution
+from pilot.durable.selectors import connection_permissions
+from pilot.intake.selectors import has_intake
+from pilot.jobs.kinds import FORGET_HISTORY, ForgetHistory
 from pilot.jobs.services import enqueue
-from pilot.runs.models import Automation
+from pilot.runs.automations.selectors import automations_named
+from pilot.runs.ingest.selectors import find_run
+from pilot.runs.judging.locks import lock_automation
 from pilot.storage import bulk
 from pilot.storage.transactions import delete_in_batches, write_transaction
 
-__all__ = ["cancel_execution", "forget_runs", "retry_execution", "start_execution"]
-
 _BATCH = 500
+_BROKE = Progress(
+    stop=Stop(
+        step="engine",
+        reason="The workflow ended without an outcome",
+        next_action="The worker's log names the place. Retry once that is mended.",
+    )
+).model_dump_json(exclude_defaults=True)
 
 
-def start_execution(actor: Actor, order: NewExecution) -> Execution:
-    actor.require(Capability.OPERATE, order.project_ref)
+def start_execution(actor: Actor, new: NewExecution) -> Execution:
+    actor.require(Capability.OPERATE, new.project_ref)
     _require_enabled()
-    return _start(actor, order.request(connection_terms()))
+    return _start(actor, new.request(connection_permissions()))
 
 
 def retry_execution(actor: Actor, execution: Execution) -> Execution:
@@ -64,7 +72,12 @@ def forget_runs(run_pks: Collection[int]) -> None:
                 "DELETE FROM durable_execution WHERE run_id IN ({}) RETURNING workflow_id", pks[start : start + _BATCH]
             )
             if gone:
-                enqueue("durable.forget", {"workflow_ids": [workflow_id for (workflow_id,) in gone]})
+                enqueue(FORGET_HISTORY, ForgetHistory(workflow_ids=[workflow_id for (workflow_id,) in gone]))
+
+
+def mark_broken(executions: QuerySet[Execution]) -> None:
+    """Fails those that are unfinished, as no workflow will ever end them."""
+    executions.filter(state__in=UNFINISHED).update(state=State.FAILED, progress_json=_BROKE, finished_ns=time.time_ns())
 
 
 def _require_enabled() -> None:
@@ -73,17 +86,17 @@ def _require_enabled() -> None:
 
 
 def _start(actor: Actor, request: Request) -> Execution:
-    terms = connection_terms()
-    check_request(request, terms)
-    is_sandbox = terms[request.connection].sandbox
+    permissions = connection_permissions()
+    check_request(request, permissions)
+    is_sandbox = permissions[request.connection].sandbox
     target = in_sandbox(request.run) if is_sandbox and not isinstance(request, ChainShadowRequest) else request.run
     with write_transaction():
         project = ensure_project(request.project_id)
         _check_subject(request, project)
-        bulk.lock_rows(Project, [project.pk])  # so that a double click starts one execution
-        automation = Automation.objects.filter(project=project, ref=target.automation_id).first()
+        lock_projects([project.pk])  # so that a double click starts one execution
+        automation = automations_named([project.pk], [target.automation_id]).first()
         if automation:
-            bulk.lock_rows(Automation, [automation.pk])  # reports number their executions under this lock
+            automation = lock_automation(automation.pk)  # reports number their executions under this lock
         earlier = Execution.objects.filter(project=project, automation_ref=target.automation_id, run_ref=target.run_id)
         if earlier.filter(state__in=UNFINISHED).exists():
             raise ConflictError("already_running", "this run has an unfinished execution; wait for it, or cancel it")
@@ -96,7 +109,7 @@ def _start(actor: Actor, request: Request) -> Execution:
             request_json=request.model_dump_json(exclude_defaults=True),
             automation_ref=target.automation_id,
             run_ref=target.run_id,
-            run=find_run(*run_key(target)),
+            run=find_run(run_key(target)),
             is_sandbox=is_sandbox,
             # Where the shadow is posted, a derived side would hide that the new system never reported.
             files_sides=is_sandbox or source == "durable",
@@ -107,13 +120,13 @@ def _start(actor: Actor, request: Request) -> Execution:
 
 def _check_subject(request: Request, project: Project) -> None:
     if isinstance(request, ChainShadowRequest):
-        if not Intake.objects.filter(project=project, input_ref=request.input_ref).exists():
+        if not has_intake(project.pk, request.input_ref):
             raise RefusedError("unknown_intake", "is not an intake of this project; record it first", "input_ref")
     elif isinstance(request, TestExecutionRequest):
         category = request.outcome.failure_category
         validate_failure_category(category, project.failure_categories, "outcome.failure_category")
     elif request.connection == POSTED:
-        run = find_run(*run_key(request.run))
+        run = find_run(run_key(request.run))
         if run is None or run.current_digest is None:
             raise RefusedError("unknown_run", "has no current side yet, so there is nothing to observe", "run_id")
         if run.automation.is_sandbox:

@@ -8,7 +8,6 @@ urlpatterns = [
     path("executions/<int:pk>/", pages.execution_detail, name="execution"),
     path("executions/<int:pk>/cancel/", pages.execution_cancel, name="execution-cancel"),
     path("executions/<int:pk>/retry/", pages.execution_retry, name="execution-retry"),
-    path("workers/", pages.workers, name="workers"),
 ]
 api_patterns = [
     path("executions/", api.Executions.as_view()),

@@ -4,23 +4,24 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager
 from typing import Any
 
-Payload = dict[str, Any]
+from pilot.jobs.kinds import JobKind, Payload
+
 Handler = Callable[[Payload], Payload | None]
 Task = Callable[[], bool | None]
 Service = Callable[[str], AbstractContextManager[Any]]
 
-HANDLERS: dict[str, Handler] = {}
+HANDLERS: dict[str, Handler[Any]] = {}
 TASKS: list[tuple[Task, float]] = []
 SERVICES: list[Service] = []
 # For work that waits in a table of its own: SQL that selects when its oldest item arrived, in nanoseconds.
 BACKLOGS: list[str] = []
 
 
-def handles(name: str) -> Callable[[Handler], Handler]:
+def handles(kind: JobKind[Payload]) -> Callable[[Handler[Payload]], Handler[Payload]]:
     """A handler does one short, repeatable step. It returns the payload to go on with, or None when it is done."""
 
-    def register(handler: Handler) -> Handler:
-        HANDLERS[name] = handler
+    def register(handler: Handler[Payload]) -> Handler[Payload]:
+        HANDLERS[kind.name] = handler
         return handler
 
     return register

@@ -3,11 +3,13 @@
 import time
 from collections.abc import Collection
 from dataclasses import dataclass
+from typing import Any
 
 from django.db.models import Count, Q
 
 from pilot.core.times import SECOND
-from pilot.jobs.models import Job
+from pilot.jobs.kinds import JobKind
+from pilot.jobs.models import Job, Worker
 from pilot.jobs.registry import BACKLOGS, HANDLERS
 from pilot.storage import bulk
 
@@ -39,11 +41,21 @@ def work_health() -> WorkHealth:
     return WorkHealth(workers, (now - min([now, *filter(None, waiting_since)])) / SECOND)
 
 
-def is_owed(name: str, keys: Collection[str]) -> bool:
-    return Job.objects.filter(name=name, key__in=keys).exists()
+def is_owed(kind: JobKind[Any], keys: Collection[str]) -> bool:
+    return Job.objects.filter(name=kind.name, key__in=keys).exists()
 
 
 def job_counts() -> tuple[int, int]:
     """The jobs that are owed, and those of them whose last try failed."""
     counts = Job.objects.aggregate(waiting=Count("pk"), failing=Count("pk", filter=Q(failures__gt=0)))
     return counts["waiting"], counts["failing"]
+
+
+def living_workers() -> list[str]:
+    alive = Worker.objects.filter(stopped=False, seen_ns__gt=time.time_ns() - DEAD_AFTER)
+    return list(alive.values_list("name", flat=True))
+
+
+def latest_workers(limit: int) -> list[Worker]:
+    """Those that have not stopped come first."""
+    return list(Worker.objects.order_by("stopped", "-seen_ns")[:limit])

@@ -7,9 +7,11 @@ import time
 from django.db import transaction
 from django.db.models import QuerySet
 
+from pilot.core.backoff import Backoff
 from pilot.core.times import SECOND
+from pilot.jobs.kinds import JobKind, Payload
 from pilot.jobs.models import Job
-from pilot.jobs.registry import HANDLERS, Payload
+from pilot.jobs.registry import HANDLERS
 from pilot.storage import bulk
 from pilot.storage.transactions import write_transaction
 
@@ -18,20 +20,22 @@ logger = logging.getLogger(__name__)
 LEASE = 20 * SECOND
 _INLINE_SECONDS = 0.5
 _HEAD_START_SECONDS = 1  # or a worker could take an inline job first, and the request end before it is done
-_LONGEST_RETRY_SECONDS = 600
+_BACKOFF = Backoff(first_seconds=1, longest_seconds=600)
 
 
-def enqueue(name: str, payload: Payload, *, key: str | None = None, delay: float = 0, inline: bool = False) -> None:
+def enqueue(
+    kind: JobKind[Payload], payload: Payload, *, key: str | None = None, delay: float = 0, inline: bool = False
+) -> None:
     """Call it inside the transaction that causes the job.
 
-    A job with the same name and `key` is replaced, and keeps its place. With `inline`, the caller works on the job for
+    A job with the same kind and `key` is replaced, and keeps its place. With `inline`, the caller works on the job for
     a moment after the commit, so a short job is done before the request ends; a worker does the rest.
     """
     [(job_id,)] = bulk.select(
         "INSERT INTO jobs_job (name, key, payload, due_ns, leased_until_ns, failures, revision)"
         " VALUES (%s, %s, %s, %s, 0, 0, 0) ON CONFLICT (name, key)"
         " DO UPDATE SET payload = excluded.payload, revision = jobs_job.revision + 1 RETURNING id",
-        name,
+        kind.name,
         key,
         json.dumps(payload),
         time.time_ns() + round((delay + _HEAD_START_SECONDS * inline) * SECOND),
@@ -66,7 +70,7 @@ def _run_first(jobs: QuerySet[Job], seconds: float) -> bool:
             following = HANDLERS[job.name](following)
     except Exception:
         logger.exception("a job failed and will be tried again", extra={"facts": {"job": job.name}})
-        _release(job, failures=job.failures + 1, pause=min(2**job.failures, _LONGEST_RETRY_SECONDS))
+        _release(job, failures=job.failures + 1, pause=_BACKOFF.pause(job.failures))
         return True
     with write_transaction():
         unchanged = Job.objects.filter(pk=job.pk, revision=job.revision)
@@ -78,7 +82,7 @@ def _run_first(jobs: QuerySet[Job], seconds: float) -> bool:
     return True
 
 
-def _release(job: Job, failures: int, pause: int) -> None:
+def _release(job: Job, failures: int, pause: float) -> None:
     with write_transaction():
-        due = time.time_ns() + pause * SECOND
+        due = time.time_ns() + round(pause * SECOND)
         Job.objects.filter(pk=job.pk).update(leased_until_ns=0, failures=failures, due_ns=due)

@@ -6,11 +6,9 @@ from typing import Any
 
 from django.conf import settings
 from django.core import checks
-from pydantic_settings import BaseSettings
 
 from pilot.config.options import EnvironmentOptions, read_options
 from pilot.core.errors import RefusedError
-from pilot.durable.conf import DurableSettings, load_settings
 
 __all__ = ["advice", "check_settings"]
 
@@ -19,7 +17,6 @@ def check_settings() -> None:
     """Raises RefusedError, which names the variable and the fix. Every app's group is loaded by now."""
     for group in EnvironmentOptions.__subclasses__():
         read_options(group)
-    load_settings()
 
 
 def advice(*, is_exposed: bool = False) -> list[str]:
@@ -41,7 +38,7 @@ def advice(*, is_exposed: bool = False) -> list[str]:
 
 
 def _misspelt() -> list[str]:
-    groups: list[type[BaseSettings]] = [*EnvironmentOptions.__subclasses__(), DurableSettings]
+    groups = EnvironmentOptions.__subclasses__()
     known = {name.upper() for group in groups for name in group.model_fields} | {"TOKEN"}
     given = [name.removeprefix("PILOT_") for name in os.environ if name.startswith("PILOT_") and "__" not in name]
     return [

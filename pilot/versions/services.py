@@ -11,6 +11,7 @@ from pilot.core.actor import Actor
 from pilot.core.errors import ConflictError, RefusedError
 from pilot.core.roles import Capability
 from pilot.core.stepids.stability import StepIdCheck
+from pilot.jobs.kinds import WORKFLOW_CHANGED, WorkflowChanged
 from pilot.jobs.services import enqueue
 from pilot.storage.transactions import write_transaction
 from pilot.versions.models import Version, VersionState, Workflow
@@ -123,8 +124,8 @@ def _close_decision(version: Version, state: VersionState) -> None:
 
 def _announce(actor: Actor, action: str, version: Version, displaced: list[Version], **details: Any) -> None:
     workflow = version.workflow
-    payload = {"project_id": workflow.project_id, "workflow": workflow.ref}
-    enqueue("runs.workflow_changed", payload, key=str(workflow.pk), inline=True)
+    payload = WorkflowChanged(project_id=workflow.project_id, workflow=workflow.ref)
+    enqueue(WORKFLOW_CHANGED, payload, key=str(workflow.pk), inline=True)
     entries = [(action, version, details)]
     entries += [
         ("version.expire" if old.state == VersionState.STALE else "version.supersede", old, {}) for old in displaced

@@ -35,9 +35,9 @@ def execute(engine):
         engine.connections[name] = Connection(system, sandbox=sandbox, write_comparisons=write_comparisons)
         workflow_id = engine.submit(request_type(connection=name, **values), workflow_id)
         outcome = engine.result(workflow_id)
-        filing = engine.journal.filings[workflow_id]
-        assert filing.outcome == outcome
+        entry = engine.journal.filings[workflow_id]
+        assert entry.outcome == outcome
         assert outcome.trace[-1].activity == "write_comparison"
-        return filing
+        return entry
 
     return run

@@ -3,7 +3,6 @@ import pytest
 from pilot.durable.models import Execution
 from pilot.durable.outcomes import Progress
 from pilot.intake.models import Intake
-from pilot.jobs.models import Worker
 from tests.durable.fakes import MARKER, UNSAFE
 from tests.support.reports import run_ref
 
@@ -56,12 +55,3 @@ def test_the_list_filters_and_tells_no_data_from_no_match(signed_in, django_asse
         assert client.get("/executions/?state=queued").text.count('class="row"') == 12
     assert "No execution matches" in client.get("/executions/?state=failed").text
     assert "No executions yet" in signed_in("viewer", "elsewhere").get("/executions/").text
-
-
-def test_the_workers_page_tells_the_lost_from_the_stopped_and_shows_no_address(signed_in, monkeypatch):
-    monkeypatch.setenv("PILOT_CONNECTIONS", f'{{"jobs": {{"url": "{UNSAFE}", "token": "{MARKER}"}}}}')
-    Worker.objects.create(name="gone", started_ns=1, seen_ns=2)
-    Worker.objects.create(name="done", started_ns=1, seen_ns=2, stopped=True)
-    text = signed_in("viewer").get("/workers/").text
-    assert all(words in text for words in ("No worker is running", " lost<", " stopped<", "<code>jobs</code>"))
-    assert MARKER not in text

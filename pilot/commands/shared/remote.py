@@ -2,14 +2,17 @@
 
 import argparse
 import os
-import time
+from http import HTTPStatus
 from typing import Any
 
-import httpx
-
+from pilot.core.backoff import Backoff
 from pilot.core.errors import Problem, RefusedError
+from pilot.outgoing.calls import with_retries
+from pilot.outgoing.clients import http_client
+from pilot.outgoing.faults import NoAnswerError, safe_errors
 
-_TRIES = 4
+_RETRIES = 3
+_BACKOFF = Backoff(first_seconds=1, longest_seconds=3)
 
 
 def add_url_argument(parser: argparse.ArgumentParser) -> None:
@@ -26,11 +29,21 @@ class Server:
         if not url.startswith(("http://", "https://")):
             raise RefusedError("invalid_url", "must begin with http:// or https://", "--url")
         self._root = url.rstrip("/").removesuffix("/api/v1") + "/api/v1/"
-        self._http = httpx.Client(headers={"Authorization": f"Bearer {token}"}, timeout=httpx.Timeout(120, connect=10))
+        self._http = http_client(token=token, timeout_seconds=120, connect_seconds=10, direct=False)
 
     def call(self, method: str, route: str, *, expect: tuple[int, ...] = (200, 201), **request: Any) -> tuple[int, Any]:
         """The status and JSON body. `request` takes httpx's `params`, `json`, `content` and `headers`."""
-        answer = self._send(method, route, request)
+        try:
+            with safe_errors():
+                answer = with_retries(
+                    lambda: self._http.request(method, self._root + route, **request),
+                    again_if=lambda answer: answer.status_code == HTTPStatus.SERVICE_UNAVAILABLE,
+                    retries=_RETRIES,
+                    backoff=_BACKOFF,
+                )
+        except NoAnswerError as error:
+            message = f"could not be reached ({error.cause}); check the address and that pilot is running"
+            raise RefusedError("unreachable", message, "--url") from None
         is_json = "json" in answer.headers.get("Content-Type", "")
         body = answer.json() if is_json else None
         if answer.status_code in expect and is_json:
@@ -38,16 +51,3 @@ class Server:
         if isinstance(body, dict) and body.get("errors"):
             raise RefusedError.of([Problem(e["field"], e["rule"], e["message"]) for e in body["errors"]])
         raise RefusedError("unexpected_answer", f"answered {answer.status_code}; is it a pilot server?", "--url")
-
-    def _send(self, method: str, route: str, request: dict[str, Any]) -> httpx.Response:
-        tries = 0
-        while True:
-            try:
-                answer = self._http.request(method, self._root + route, **request)
-            except (httpx.HTTPError, httpx.InvalidURL) as fault:
-                message = f"could not be reached ({type(fault).__name__}); check the address and that pilot is running"
-                raise RefusedError("unreachable", message, "--url") from None
-            tries += 1
-            if answer.status_code != httpx.codes.SERVICE_UNAVAILABLE or tries == _TRIES:
-                return answer
-            time.sleep(tries)

@@ -5,21 +5,21 @@ import hmac
 import logging
 import time
 
-import httpx
-
-from pilot import __version__
+from pilot.core.backoff import Backoff
 from pilot.core.times import DAY, HOUR, SECOND
 from pilot.cutover.models import WebhookOutbox
 from pilot.cutover.webhook.events import find_events, mark_announced
 from pilot.cutover.webhook.message import compose
 from pilot.cutover.webhook.options import WebhookOptions, webhook_options
+from pilot.outgoing.clients import http_client
+from pilot.outgoing.faults import NoAnswerError, safe_errors
 from pilot.storage.transactions import write_transaction
 
 logger = logging.getLogger(__name__)
 
 _TIMEOUT_SECONDS = 10
 _TURN = 45 * SECOND  # longer than connecting, sending and waiting can take; then a dead worker's turn is over
-_LONGEST_PAUSE_SECONDS = 600
+_BACKOFF = Backoff(first_seconds=1, longest_seconds=600)
 _GIVE_UP_AFTER = DAY
 
 
@@ -51,7 +51,7 @@ def deliver_next(options: WebhookOptions) -> None:
     if is_delivered:
         pause, changes = options.webhook_interval_seconds, {"body": "", "failures": 0, "delivered_ns": ended_ns}
     else:
-        pause = min(max(2 ** min(outbox.failures, 10), asked_pause), _LONGEST_PAUSE_SECONDS)
+        pause = _BACKOFF.pause(outbox.failures, asked=asked_pause)
         # A message that the receiver will never take must not hold back all later news.
         is_hopeless = ended_ns - outbox.written_ns > _GIVE_UP_AFTER
         changes = {"body": "" if is_hopeless else outbox.body, "failures": outbox.failures + 1}
@@ -69,14 +69,18 @@ def _new_outbox() -> WebhookOutbox:
 def _post(options: WebhookOptions, body: bytes) -> tuple[bool, str, int]:
     """Whether it arrived, the status or the kind of fault, and the seconds that the receiver asks us to wait."""
     timestamp = str(int(time.time()))
-    headers = {"Content-Type": "application/json", "User-Agent": f"pilot/{__version__}", "Pilot-Timestamp": timestamp}
+    headers = {"Content-Type": "application/json", "Pilot-Timestamp": timestamp}
     if secret := options.webhook_secret:
         signature = hmac.new(secret.encode(), timestamp.encode() + b"." + body, hashlib.sha256)
         headers["Pilot-Signature"] = f"sha256={signature.hexdigest()}"
     try:
-        # Streamed, so that the answer's body is never read. A redirect is not followed.
-        with httpx.stream("POST", options.webhook_url, content=body, headers=headers, timeout=_TIMEOUT_SECONDS) as got:
+        # Streamed, so that the answer's body is never read.
+        with (
+            safe_errors(),
+            http_client(timeout_seconds=_TIMEOUT_SECONDS, direct=False) as client,
+            client.stream("POST", options.webhook_url, content=body, headers=headers) as got,
+        ):
             retry_after = got.headers.get("Retry-After", "")
             return got.is_success, str(got.status_code), int(retry_after[:9]) if retry_after.isdecimal() else 0
-    except httpx.HTTPError as fault:
-        return False, type(fault).__name__, 0
+    except NoAnswerError as error:
+        return False, error.cause, 0

@@ -1,11 +1,9 @@
 """The PILOT_WEBHOOK_* environment variables."""
 
-from contextlib import suppress
-
-import httpx
 from pydantic import Field, field_validator
 
 from pilot.config.options import EnvironmentOptions, read_options
+from pilot.outgoing.clients import is_web_address
 
 
 class WebhookOptions(EnvironmentOptions):
@@ -17,12 +15,9 @@ class WebhookOptions(EnvironmentOptions):
     @field_validator("webhook_url", "webhook_link_base")
     @classmethod
     def _web_address(cls, text: str) -> str:
-        if not (text := text.strip()):
-            return text
-        with suppress(httpx.InvalidURL, UnicodeError):
-            if (address := httpx.URL(text)).scheme in ("http", "https") and address.host:
-                return text
-        raise ValueError("must be an address that begins with https:// or http://")
+        if (text := text.strip()) and not is_web_address(text):
+            raise ValueError("must be an address that begins with https:// or http://")
+        return text
 
 
 def webhook_options() -> WebhookOptions:

@@ -1,15 +1,11 @@
 """Every port over HTTP: `POST {url}/{method name}`, with the arguments as one JSON object."""
 
-import logging
-import ssl
-import time
 from collections.abc import Mapping, Sequence
 from typing import Any, TypeVar
 
-import httpx
 from pydantic_core import to_json
 
-from pilot import __version__
+from pilot.core.backoff import Backoff
 from pilot.core.errors import RefusedError
 from pilot.core.records import (
     DurableAttemptOutcome,
@@ -26,23 +22,16 @@ from pilot.core.records import (
 from pilot.core.records.reports import ShadowComparison
 from pilot.core.validation.base import Record
 from pilot.durable.adapters.answers import CarriedTasks, Claim, CurrentChainRun, GitOps, PlanStatus, Stages
-from pilot.durable.faults import Fault, PortError, ScreenError
+from pilot.durable.adapters.faults import Fault, PortError, ScreenError
 from pilot.durable.requests import Snapshot
 from pilot.formats.wire import parse_json
+from pilot.outgoing.calls import fetch, with_retries
+from pilot.outgoing.clients import http_client
+from pilot.outgoing.faults import WORTH_A_RETRY, CallFault
 
 R = TypeVar("R", bound=Record)
 
-FIRST_PAUSE_SECONDS = 0.2
-LONGEST_PAUSE_SECONDS = 5
-_WORTH_A_RETRY = (Fault.UNAVAILABLE, Fault.TIMEOUT)
-_FAULTS = {
-    **dict.fromkeys((401, 403), Fault.UNAUTHORIZED),
-    404: Fault.NOT_FOUND,
-    **dict.fromkeys((408, 504), Fault.TIMEOUT),
-    **dict.fromkeys((429, 502, 503), Fault.UNAVAILABLE),
-    501: Fault.NOT_OFFERED,
-}
-_FAULTS_BY_CLASS = {3: Fault.REDIRECTED, 4: Fault.REFUSED}
+_BACKOFF = Backoff(first_seconds=0.2, longest_seconds=5)
 
 
 class HttpAdapter:
@@ -51,25 +40,9 @@ class HttpAdapter:
     def __init__(
         self, url: str, token: str = "", *, timeout_seconds: float = 10, retries: int = 2, max_answer_bytes: int = 2**20
     ) -> None:
-        # These log each request's address, and an answer's reason phrase and headers.
-        for name in ("httpx", "httpcore"):
-            logging.getLogger(name).setLevel(logging.WARNING)
         self._timeout, self._retries, self._max_answer_bytes = timeout_seconds, retries, max_answer_bytes
-        headers = {
-            "Accept": "application/json",
-            "Accept-Encoding": "identity",  # a size limit means nothing for a compressed body
-            "Content-Type": "application/json",
-            "User-Agent": f"pilot/{__version__}",
-            **({"Authorization": f"Bearer {token}"} if token else {}),
-        }
-        self._client = httpx.Client(
-            base_url=url,
-            headers=headers,
-            timeout=timeout_seconds,
-            follow_redirects=False,
-            trust_env=False,
-            verify=ssl.create_default_context(),
-        )
+        headers = {"Accept": "application/json", "Content-Type": "application/json"}
+        self._client = http_client(url, token, timeout_seconds=timeout_seconds, direct=True, headers=headers)
 
     def close(self) -> None:
         self._client.close()
@@ -151,32 +124,19 @@ class HttpAdapter:
     def _post(self, route: str, /, **arguments: Any) -> bytes:
         # Any port may be called again after a crash, so each is idempotent, and safe to retry here too.
         content = to_json(arguments)
-        answer = self._try_once(route, content)
-        for retry in range(self._retries):
-            if answer not in _WORTH_A_RETRY:
-                break
-            time.sleep(min(FIRST_PAUSE_SECONDS * 2**retry, LONGEST_PAUSE_SECONDS))
-            answer = self._try_once(route, content)
-        if isinstance(answer, Fault):
-            raise PortError(answer)
+        answer = with_retries(
+            lambda: fetch(
+                self._client,
+                "POST",
+                route,
+                content=content,
+                max_bytes=self._max_answer_bytes,
+                max_seconds=self._timeout,
+            ),
+            again_if=lambda answer: answer in WORTH_A_RETRY,
+            retries=self._retries,
+            backoff=_BACKOFF,
+        )
+        if isinstance(answer, CallFault):
+            raise PortError(Fault(answer.value))
         return answer
-
-    def _try_once(self, route: str, content: bytes) -> bytes | Fault:
-        deadline = time.monotonic() + self._timeout
-        try:
-            with self._client.stream("POST", route, content=content) as response:
-                status = response.status_code
-                if not response.is_success:
-                    return _FAULTS.get(status) or _FAULTS_BY_CLASS.get(status // 100, Fault.RAISED)
-                body = bytearray()
-                for chunk in response.iter_raw():
-                    body += chunk
-                    if len(body) > self._max_answer_bytes:
-                        return Fault.TOO_LARGE
-                    if time.monotonic() > deadline:  # httpx's own time-out starts anew with every byte
-                        return Fault.TIMEOUT
-                return bytes(body)
-        except httpx.TimeoutException:
-            return Fault.TIMEOUT
-        except httpx.HTTPError:
-            return Fault.UNAVAILABLE

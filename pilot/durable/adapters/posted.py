@@ -1,11 +1,7 @@
 """Every port over what was posted to pilot. It is the default for run shadows, and can change no system."""
 
-from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, NoReturn
-
-from django.db.models import QuerySet
-from pydantic_core import from_json
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NoReturn, Protocol, TypeVar
 
 from pilot.core.actor import SYSTEM
 from pilot.core.records import (
@@ -18,22 +14,28 @@ from pilot.core.records import (
     SafeWorkflowStageRef,
     SafeWorkTaskRef,
 )
+from pilot.core.records.keys import run_key
 from pilot.core.records.reports import ShadowComparison
-from pilot.core.records.vocabulary import REF_LISTS, Origin, RunnerShadowBoundary, Side
-from pilot.core.settings import ComparisonSettings, resolved
-from pilot.core.times import from_ns
-from pilot.durable.desk import Ask, at_once
-from pilot.durable.faults import Fault, PortError
-from pilot.durable.journal import RunnerRecord, run_key
+from pilot.core.records.vocabulary import REF_LISTS
+from pilot.durable.adapters.faults import Fault, PortError
 from pilot.durable.requests import CHAIN_PREFIX, STAGE_KEY, Snapshot
+from pilot.runs.ingest.selectors import current_sides, newest_posted_current_side
 from pilot.runs.ingest.services import ingest, store_comparisons
-from pilot.runs.judging.batch import RunKey
-from pilot.runs.models import Automation, StoredObservation
-from pilot.storage import bulk
 
 Document = dict[str, Any]
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
-_BOUNDARIES = [RunnerShadowBoundary.REPORTED.value, RunnerShadowBoundary.CLOSEOUT_FINISHED.value]
+
+class Ask(Protocol):
+    def __call__(self, work: Callable[[list[Item]], Sequence[Result]], item: Item) -> Result:
+        """`work` takes a batch of items, and returns a result for each."""
+        ...
+
+
+def at_once(work: Callable[[list[Item]], Sequence[Result]], item: Item) -> Result:
+    """With no batching, on the caller's own thread."""
+    return work([item])[0]
 
 
 class PostedAdapter:
@@ -41,12 +43,12 @@ class PostedAdapter:
         self._ask = ask
 
     def load_run_snapshot(self, ref: SafeAutomationRunRef) -> DurableRunSnapshot:
-        current = _found(self._ask(_load_current_sides, run_key(ref)))
+        current = _found(self._ask(current_sides, run_key(ref)))
         return Snapshot.model_validate({key: current[key] for key in Snapshot.model_fields if key in current})
 
     def load_task_status(self, ref: SafeWorkTaskRef) -> SafeTaskSnapshot:
         """A task is a run, and its plan is that run's automation."""
-        current = _found(self._ask(_load_current_sides, (ref.project_id, ref.plan_id, ref.task_ref or ref.task_id)))
+        current = _found(self._ask(current_sides, (ref.project_id, ref.plan_id, ref.task_ref or ref.task_id)))
         refs = {name: current[name] for name in REF_LISTS if name in current}
         return SafeTaskSnapshot(ref=ref, status=current["status"], refs=refs)
 
@@ -85,58 +87,8 @@ class PostedAdapter:
     observe_stage_plan_status = observe_git_ops = _has_no_plans
 
 
-def load_runner_records(keys: list[RunKey]) -> list[RunnerRecord]:
-    """Only the boundaries that a run shadow reads."""
-    events: dict[RunKey, list[RunnerShadowEvent]] = defaultdict(list)
-    settings: dict[tuple[str, str], ComparisonSettings] = defaultdict(ComparisonSettings)
-    for names, automation_id, layers, refs in _automations(keys):
-        settings[names] = resolved(*map(from_json, layers))
-        for ref, document, observed_ns in bulk.select(
-            "SELECT r.ref, e.document_json, e.observed_ns FROM runs_run r JOIN runs_event e ON e.run_id = r.id"
-            " WHERE r.ref IN ({}) AND r.automation_id + 0 = %s AND e.boundary IN ({})",
-            *(refs, automation_id, _BOUNDARIES),
-        ):
-            events[*names, ref].append(RunnerShadowEvent.model_validate(_dated(document, observed_ns)))
-    return [RunnerRecord(events[key], settings[key[:2]]) for key in keys]
-
-
-def _load_current_sides(keys: list[RunKey]) -> list[Document | None]:
-    sides = {}
-    for names, automation_id, _, refs in _automations(keys):
-        for ref, document, observed_ns in bulk.select(
-            "SELECT r.ref, o.document_json, o.observed_ns FROM runs_run r"
-            " JOIN runs_observation o ON o.run_id = r.id AND o.digest = r.current_digest"
-            " WHERE r.ref IN ({}) AND r.automation_id + 0 = %s",  # `+ 0` keeps SQLite on the index of refs
-            *(refs, automation_id),
-        ):
-            sides[*names, ref] = _dated(document, observed_ns)
-    return [sides.get(key) for key in keys]
-
-
-def _automations(keys: list[RunKey]) -> Iterator[tuple[tuple[str, str], int, list[str], list[str]]]:
-    """Each that exists: its names, its id, its layers of settings as JSON, and the run refs that are asked of it."""
-    refs = defaultdict(list)
-    for project, automation, run in keys:
-        refs[project, automation].append(run)
-    for names, run_refs in refs.items():
-        for automation_id, *layers in bulk.select(
-            "SELECT a.id, CAST(p.defaults AS text), CAST(a.overrides AS text)"
-            " FROM access_project p JOIN runs_automation a ON a.project_id = p.id WHERE p.ref = %s AND a.ref = %s",
-            *names,
-        ):
-            yield names, automation_id, layers, run_refs
-
-
 def _load_chain_runs(wanted: list[tuple[str, str, str]]) -> list[Document | None]:
-    newest = (_posted_chain_runs(*names).order_by("-observed_ns", "-digest").first() for names in wanted)
-    return [stored.document if stored else None for stored in newest]
-
-
-def _posted_chain_runs(project: str, chain_ref: str, run_ref: str) -> QuerySet[StoredObservation]:
-    chains = Automation.objects.filter(project__ref=project, ref__startswith=CHAIN_PREFIX)
-    chains = chains.filter(ref=CHAIN_PREFIX + chain_ref) if chain_ref else chains
-    posted = StoredObservation.objects.filter(run__automation__in=chains, side=Side.CURRENT, origin=Origin.POSTED)
-    return posted.filter(run__ref=run_ref) if run_ref else posted
+    return [newest_posted_current_side(project, CHAIN_PREFIX, chain, run) for project, chain, run in wanted]
 
 
 def _store_comparisons(comparisons: list[ShadowComparison]) -> list[None]:
@@ -152,11 +104,6 @@ def _store_events(events: list[RunnerShadowEvent]) -> list[bool]:
 def _stages(chain_run: Document) -> dict[str, str]:
     steps = chain_run.get("steps", ())
     return {step["step_id"]: "done" if step["status"] == "ok" else step["status"] for step in steps}
-
-
-def _dated(document_json: str, observed_ns: int) -> Document:
-    """A report that was sent with no time has the time of its receipt."""
-    return {**from_json(document_json), "observed_at": from_ns(observed_ns)}
 
 
 def _found(document: Document | None) -> Document:

@@ -17,14 +17,14 @@ from pilot.core.records import (
     SafeWorkTaskRef,
     validate_failure_category,
 )
+from pilot.core.records.keys import run_key
 from pilot.core.records.reports import ShadowComparison
 from pilot.core.records.vocabulary import KNOWN_FAILURE_CATEGORIES
 from pilot.core.validation.base import Record
 from pilot.core.validation.values import checked_ref
 from pilot.durable.adapters.answers import CarriedTasks, Claim, CurrentChainRun, GitOps, Nothing, PlanStatus, Stages
-from pilot.durable.connections import Connection
-from pilot.durable.faults import Fault, PortError, ScreenError, StoreBusyError, log_fault
-from pilot.durable.journal import run_key
+from pilot.durable.adapters.connections import Connection
+from pilot.durable.adapters.faults import Fault, PortError, ScreenError, StoreBusyError, log_fault
 from pilot.durable.requests import AttemptOutcome, Snapshot
 
 R = TypeVar("R", bound=Record)

@@ -9,12 +9,12 @@ from pilot.core.records.vocabulary import Origin
 from pilot.core.settings import ComparisonSettings
 from pilot.core.validation.leaks import find_leak
 from pilot.core.validation.shapes import MAX_REF_LENGTH
-from pilot.durable import activities
-from pilot.durable.activities import GitOpsSighting, StageSighting
 from pilot.durable.adapters.answers import CarriedTasks, CurrentChainRun, GitOps, Nothing, Stages
-from pilot.durable.faults import Advice, Fault
+from pilot.durable.adapters.faults import Advice, Fault
 from pilot.durable.outcomes import Outcome, Stage, StageState
 from pilot.durable.requests import ChainShadowRequest
+from pilot.durable.workflows import activities
+from pilot.durable.workflows.activities import ObservedGitOps, ObservedStage
 from pilot.durable.workflows.flow import Failure, Flow, phrase
 from pilot.durable.workflows.sides import GIT_OPS_KEY, WORKFLOW_ERROR, chain_sides
 
@@ -112,7 +112,7 @@ def _await_stage(flow: Flow, request: ChainShadowRequest, index: int, plan_id: s
     )
     began, pause, missed = flow.now, FIRST_POLL_SECONDS, 0
     while True:
-        seen = flow.attempt("await_stage", StageSighting, lambda ports: activities.observe_stage(ports, ref, plan_id))
+        seen = flow.attempt("await_stage", ObservedStage, lambda ports: activities.observe_stage(ports, ref, plan_id))
         # The clock is read after the poll, so a stage that finished while no worker was up still counts as done.
         left = request.stage_timeout_seconds - (flow.now - began).total_seconds()
         if isinstance(seen, Failure):
@@ -129,7 +129,7 @@ def _await_stage(flow: Flow, request: ChainShadowRequest, index: int, plan_id: s
         pause = min(pause * 1.5, SLOWEST_POLL_SECONDS)
 
 
-def _end_stage(flow: Flow, state: StageState, seen: StageSighting) -> bool:
+def _end_stage(flow: Flow, state: StageState, seen: ObservedStage) -> bool:
     if state is StageState.DONE:
         flow.ok("await_stage", f"Done, with {seen.tasks_done} of {_count(seen.tasks, 'task')} complete")
         return True
@@ -157,7 +157,7 @@ def _carry_forward(flow: Flow, plan_id: str, following: SafeChainStagePlan) -> t
 
 def _observe_git_ops(flow: Flow, request: ChainShadowRequest) -> GitOps | None:
     seen = flow.call(
-        "observe_gitops", GitOpsSighting, lambda ports: activities.observe_git_ops(ports, request.chain_ref)
+        "observe_gitops", ObservedGitOps, lambda ports: activities.observe_git_ops(ports, request.chain_ref)
     ).git_ops
     if seen is None:
         flow.ok("observe_gitops", "Not observed: the connection does not offer GitOps")

@@ -17,12 +17,12 @@ from pilot.core.records.vocabulary import ActivityStatus, Origin
 from pilot.core.times import from_ns
 from pilot.core.validation.base import Record
 from pilot.core.validation.values import checked_summary
+from pilot.durable.adapters.connections import Connection, serves
+from pilot.durable.adapters.faults import ADVICE, Advice, Fault, PortError, ScreenError, StoreBusyError, log_fault
 from pilot.durable.adapters.screen import ScreenedPorts
-from pilot.durable.connections import Connection, serves
-from pilot.durable.faults import ADVICE, Advice, Fault, PortError, ScreenError, StoreBusyError, log_fault
-from pilot.durable.journal import Filing, Journal
 from pilot.durable.outcomes import Outcome, Progress, Stage, State, Stop, TraceStep
 from pilot.durable.requests import POSTED, Request
+from pilot.durable.workflows.journal import Journal, JournalEntry
 
 R = TypeVar("R", bound=Record)
 T = TypeVar("T")
@@ -174,7 +174,7 @@ class Flow:
                 failure = _failure_of(error)
             self._last_ns = time.time_ns()
             outcome = self._outcome(comparison, failure)
-            self.journal.file(Filing(self.workflow_id, outcome, sides, origin))
+            self.journal.write(JournalEntry(self.workflow_id, outcome, sides, origin))
             return outcome
 
         outcome = self._checkpoint(WRITE_COMPARISON, Outcome, write)

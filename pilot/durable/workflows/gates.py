@@ -2,7 +2,7 @@
 
 from pilot.core.records import DurableRunSnapshot
 from pilot.core.records.vocabulary import DurableFailureCategory as Category
-from pilot.durable.faults import Advice
+from pilot.durable.adapters.faults import Advice
 from pilot.durable.workflows.flow import Flow
 
 GATE_STEPS = ("observe_review", "observe_verifier")

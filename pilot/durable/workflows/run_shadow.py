@@ -4,11 +4,11 @@ from pilot.core.records import RunnerShadowEvent, SafeAutomationRunRef, SafeWork
 from pilot.core.records.reports import Observation
 from pilot.core.records.vocabulary import Origin, Side
 from pilot.core.times import to_ns
-from pilot.durable import activities
-from pilot.durable.activities import RunEvidence, TaskSighting
-from pilot.durable.faults import Advice
+from pilot.durable.adapters.faults import Advice
 from pilot.durable.outcomes import Outcome
 from pilot.durable.requests import POSTED, RunShadowRequest, in_sandbox
+from pilot.durable.workflows import activities
+from pilot.durable.workflows.activities import ObservedTask, RunEvidence
 from pilot.durable.workflows.flow import Flow, phrase
 from pilot.durable.workflows.gates import GATE_STEPS, after_verifying, observe_gates
 
@@ -90,7 +90,7 @@ def _observe_task(flow: Flow, request: RunShadowRequest, task_id: str) -> dict[s
         ref = SafeWorkTaskRef(
             project_id=request.project_id, plan_id=request.plan_id, task_id=task_id, task_ref=request.run.run_id
         )
-        if task := flow.call("observe_task", TaskSighting, lambda ports: activities.observe_task(ports, ref)).task:
+        if task := flow.call("observe_task", ObservedTask, lambda ports: activities.observe_task(ports, ref)).task:
             flow.ok("observe_task", phrase("The task is {}", task.status), [task_id])
             return {"task_id": task_id, "task_status": task.status}
     why = "the connection does not offer tasks" if request.plan_id else "no plan was given"

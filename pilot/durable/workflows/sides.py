@@ -8,10 +8,10 @@ from pilot.core.errors import RefusedError
 from pilot.core.records.reports import Observation, StepResult
 from pilot.core.records.vocabulary import ActivityStatus, Side
 from pilot.core.validation.values import checked_ref
-from pilot.durable.activities import stage_state
 from pilot.durable.adapters.answers import GitOps
 from pilot.durable.outcomes import Stage, StageState
 from pilot.durable.requests import STAGE_KEY, ChainShadowRequest
+from pilot.durable.workflows.activities import stage_state
 
 # A workflow that broke off has no result. Calling that `failed` could pass for agreement with a run that failed.
 WORKFLOW_ERROR = "workflow_error"

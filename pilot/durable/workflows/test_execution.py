@@ -3,13 +3,13 @@
 import hashlib
 from typing import Any
 
+from pilot.core.records.keys import run_key
 from pilot.core.records.reports import Observation, StepResult
 from pilot.core.records.vocabulary import Origin, Side
-from pilot.durable.activities import VERIFYING
 from pilot.durable.adapters.answers import Claim
-from pilot.durable.journal import run_key
 from pilot.durable.outcomes import Outcome
 from pilot.durable.requests import AttemptOutcome, Snapshot, TestExecutionRequest, in_sandbox
+from pilot.durable.workflows.activities import VERIFYING
 from pilot.durable.workflows.flow import Flow, phrase
 from pilot.durable.workflows.gates import GATE_STEPS, after_verifying, observe_gates
 from pilot.durable.workflows.sides import WORKFLOW_ERROR

@@ -1,5 +1,7 @@
 """Reads automations."""
 
+from collections.abc import Collection
+
 from django.db.models import OuterRef, QuerySet, Subquery
 
 from pilot.core.actor import Actor
@@ -32,3 +34,8 @@ def with_newest_run(automations: QuerySet[Automation]) -> list[tuple[Automation,
     """Each with the time of its newest run."""
     newest = Run.objects.filter(automation=OuterRef("pk")).order_by("-time_ns").values("time_ns")[:1]
     return [(found, found.newest_ns) for found in automations.annotate(newest_ns=Subquery(newest))]
+
+
+def automations_named(project_ids: Collection[int], refs: Collection[str]) -> QuerySet[Automation]:
+    """Those of any of these projects that have any of these refs."""
+    return Automation.objects.select_related("project").filter(project__in=project_ids, ref__in=refs)

@@ -1,6 +1,7 @@
 """Changes an automation's settings, policy and stage, or a project's defaults and failure categories."""
 
 import time
+from collections.abc import Collection
 from typing import Any
 
 from pilot.access.models import Project
@@ -8,13 +9,16 @@ from pilot.access.services.projects import save_project_settings
 from pilot.audit import services as audit
 from pilot.core.actor import Actor
 from pilot.core.errors import Problem, RefusedError
+from pilot.core.records.keys import AutomationKey
 from pilot.core.roles import Capability
 from pilot.core.settings import AutomationSettings, flattened, patched, resolved
 from pilot.runs.automations.schemas import ProjectPatch
 from pilot.runs.judging.batch import BATCH
+from pilot.runs.judging.criteria import ensure_automations
 from pilot.runs.judging.locks import lock_automation, lock_project
 from pilot.runs.judging.services import judge_again, start_rejudging
 from pilot.runs.models import Automation, Run
+from pilot.storage import bulk
 from pilot.storage.transactions import write_transaction
 
 
@@ -97,3 +101,18 @@ def _enter_stage(automation: Automation, stage: str, now_ns: int) -> None:
     # Whether a lone shadow is `unpaired` depends on the stage at its time. A clock that is ahead puts runs past now.
     if judge_again(Run.objects.filter(automation=automation, time_ns__gte=now_ns)) == BATCH:
         start_rejudging([automation])
+
+
+def lock_automations_of_runs(run_ids: list[int]) -> list[Automation]:
+    """Inside a write transaction, as for the next two."""
+    ids = {pk for (pk,) in bulk.select("SELECT automation_id FROM runs_run WHERE id IN ({})", run_ids)}
+    bulk.lock_rows(Automation, ids)
+    return list(Automation.objects.select_related("project").filter(pk__in=ids))
+
+
+def ensure_and_lock_automations(keys: Collection[AutomationKey]) -> None:
+    bulk.lock_rows(Automation, ensure_automations(keys).values())
+
+
+def mark_as_sandbox(automation_id: int) -> None:
+    Automation.objects.filter(pk=automation_id).update(is_sandbox=True)

@@ -7,6 +7,7 @@ from pilot.core.facts import COUNTED_UP_TO, Facts, Percentiles
 from pilot.core.records.vocabulary import COMPARED, Side, Verdict
 from pilot.core.statistics.histogram import percentile
 from pilot.core.times import HOUR
+from pilot.jobs.kinds import WORKFLOW_CHANGED
 from pilot.jobs.selectors import is_owed
 from pilot.runs.counts.contributions import CURRENT_FAILED, DERIVED, STATUS_ONLY
 from pilot.runs.evidence.counts import evidence_counts
@@ -149,4 +150,4 @@ def _owes_rejudging(window: Window, versions: list[Version]) -> bool:
     """A version is recorded, and the job that starts the re-judging for it has not run yet."""
     if not versions or len({found.label for found in window.reported if found.label}) < 2:
         return False
-    return is_owed("runs.workflow_changed", {str(version.workflow_id) for version in versions})
+    return is_owed(WORKFLOW_CHANGED, {str(version.workflow_id) for version in versions})

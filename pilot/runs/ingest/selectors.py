@@ -1,18 +1,24 @@
 """Reads stored reports, and the counts of refused ones."""
 
 import time
-from typing import Any
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+from typing import Any, NamedTuple
 
 from django.db.models import Max, Q, Sum
+from pydantic_core import from_json
 
 from pilot.core.actor import Actor
 from pilot.core.comparison.anomalies import Anomaly, examine
 from pilot.core.records import RunnerShadowEvent
+from pilot.core.records.keys import AutomationKey, RunKey
 from pilot.core.records.reports import Observation, StepResult
-from pilot.core.records.vocabulary import RunnerShadowBoundary, Side
+from pilot.core.records.vocabulary import Origin, RunnerShadowBoundary, Side
+from pilot.core.settings import ComparisonSettings, resolved
 from pilot.core.times import DAY, HOUR, format_time, from_ns
 from pilot.core.validation.base import Record
-from pilot.runs.models import ReportCount, Run, StoredEvent, StoredObservation
+from pilot.runs.models import Automation, ReportCount, Run, StoredEvent, StoredObservation
+from pilot.storage import bulk
 
 _BOUNDARIES: list[str] = list(RunnerShadowBoundary)
 
@@ -92,3 +98,91 @@ def refused_totals(actor: Actor) -> dict[tuple[str, str, str], int]:
     counts = actor.scope(ReportCount.objects.exclude(outcome__in=ReportCount.TAKEN), "project_ref")
     totals = counts.values_list("project_ref", "kind", "outcome").annotate(total=Sum("n"))
     return {(project, kind, rule): n for project, kind, rule, n in totals}
+
+
+def find_run(key: RunKey) -> Run | None:
+    project_ref, automation_ref, run_ref = key
+    runs = Run.objects.select_related("automation__project")
+    return runs.filter(ref=run_ref, automation__ref=automation_ref, automation__project__ref=project_ref).first()
+
+
+class RunSides(NamedTuple):
+    id: int
+    automation_id: int
+    ref: str
+    current_digest: int | None
+    shadow_origin: str | None
+
+
+def sides_of_runs(run_ids: list[int]) -> list[RunSides]:
+    query = f"SELECT {', '.join(RunSides._fields)} FROM runs_run WHERE id IN ({{}})"
+    return [RunSides(*row) for row in bulk.select(query, run_ids)]
+
+
+def event_digests(run_ids: list[int], boundary: RunnerShadowBoundary) -> dict[int, list[int]]:
+    """By run, in ascending order. A run with no such event is left out."""
+    digests: dict[int, list[int]] = {}
+    query = "SELECT run_id, digest FROM runs_event WHERE run_id IN ({}) AND boundary = %s ORDER BY run_id, digest"
+    for run_id, digest in bulk.select(query, run_ids, boundary.value):
+        digests.setdefault(run_id, []).append(digest)
+    return digests
+
+
+def newest_posted_current_side(project_ref: str, prefix: str, name: str, run_ref: str) -> dict[str, Any] | None:
+    """As JSON, among the automations whose ref is `prefix` and then `name`. An empty `name` or `run_ref` means any."""
+    automations = Automation.objects.filter(project__ref=project_ref, ref__startswith=prefix)
+    automations = automations.filter(ref=prefix + name) if name else automations
+    posted = StoredObservation.objects.filter(run__automation__in=automations, side=Side.CURRENT, origin=Origin.POSTED)
+    posted = posted.filter(run__ref=run_ref) if run_ref else posted
+    newest = posted.order_by("-observed_ns", "-digest").first()
+    return newest.document if newest else None
+
+
+def events_and_settings(
+    keys: list[RunKey], boundaries: Collection[RunnerShadowBoundary]
+) -> list[tuple[list[RunnerShadowEvent], ComparisonSettings]]:
+    """For each run: its events at these boundaries, and the settings that say what their statuses mean."""
+    events: dict[RunKey, list[RunnerShadowEvent]] = defaultdict(list)
+    settings: dict[AutomationKey, ComparisonSettings] = defaultdict(ComparisonSettings)
+    for names, automation_id, layers, refs in _automations(keys):
+        settings[names] = resolved(*map(from_json, layers))
+        for ref, document, observed_ns in bulk.select(
+            "SELECT r.ref, e.document_json, e.observed_ns FROM runs_run r JOIN runs_event e ON e.run_id = r.id"
+            " WHERE r.ref IN ({}) AND r.automation_id + 0 = %s AND e.boundary IN ({})",
+            *(refs, automation_id, [boundary.value for boundary in boundaries]),
+        ):
+            events[*names, ref].append(RunnerShadowEvent.model_validate(_dated(document, observed_ns)))
+    return [(events[key], settings[key[:2]]) for key in keys]
+
+
+def current_sides(keys: list[RunKey]) -> list[dict[str, Any] | None]:
+    """For each run: the observation that its current side is judged by, as JSON."""
+    sides = {}
+    for names, automation_id, _, refs in _automations(keys):
+        for ref, document, observed_ns in bulk.select(
+            "SELECT r.ref, o.document_json, o.observed_ns FROM runs_run r"
+            " JOIN runs_observation o ON o.run_id = r.id AND o.digest = r.current_digest"
+            " WHERE r.ref IN ({}) AND r.automation_id + 0 = %s",  # `+ 0` keeps SQLite on the index of refs
+            *(refs, automation_id),
+        ):
+            sides[*names, ref] = _dated(document, observed_ns)
+    return [sides.get(key) for key in keys]
+
+
+def _automations(keys: list[RunKey]) -> Iterator[tuple[AutomationKey, int, list[str], list[str]]]:
+    """Each that exists: its names, its id, its layers of settings as JSON, and the run refs that are asked of it."""
+    refs = defaultdict(list)
+    for project, automation, run in keys:
+        refs[project, automation].append(run)
+    for names, run_refs in refs.items():
+        for automation_id, *layers in bulk.select(
+            "SELECT a.id, CAST(p.defaults AS text), CAST(a.overrides AS text)"
+            " FROM runs_automation a JOIN access_project p ON a.project_id = p.id WHERE p.ref = %s AND a.ref = %s",
+            *names,
+        ):
+            yield names, automation_id, layers, run_refs
+
+
+def _dated(document_json: str, observed_ns: int) -> dict[str, Any]:
+    """A report that was sent with no time has the time of its receipt."""
+    return {**from_json(document_json), "observed_at": from_ns(observed_ns)}

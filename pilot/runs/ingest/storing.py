@@ -10,11 +10,12 @@ from pilot.access.services.projects import ensure_projects
 from pilot.core.comparison.anomalies import EventSummary, examine
 from pilot.core.comparison.judge import Report, digest_of
 from pilot.core.records import RunnerShadowEvent, SafeAutomationRunRef
+from pilot.core.records.keys import RunKey
 from pilot.core.records.reports import Observation, ShadowComparison
 from pilot.core.records.vocabulary import Origin
 from pilot.core.times import to_ns
 from pilot.core.validation.base import Record
-from pilot.runs.judging.batch import RunBatch, RunKey
+from pilot.runs.judging.batch import RunBatch
 from pilot.runs.models import Automation, StoredComparison, StoredEvent, StoredObservation
 from pilot.runs.models.state import OpenRun
 from pilot.storage import bulk

@@ -8,6 +8,8 @@ from typing import Any
 from pydantic_core import from_json
 
 from pilot.core.comparison.judge import Report
+from pilot.core.records.keys import RunKey
+from pilot.jobs.kinds import DERIVE_SHADOWS, DeriveShadows
 from pilot.jobs.services import enqueue
 from pilot.runs.counts.changes import CountChanges
 from pilot.runs.judging.criteria import ensure_automations, lock_criteria
@@ -15,8 +17,6 @@ from pilot.runs.judging.verdicts import BatchJudge, needs_derived_shadow
 from pilot.runs.models import Run
 from pilot.runs.models.state import COLUMNS, OpenRun, RunState, row_of
 from pilot.storage import bulk
-
-RunKey = tuple[str, str, str]  # the refs of the project, the automation and the run
 
 BATCH = 500
 _SELECT = f"SELECT {', '.join(COLUMNS)} FROM runs_run"
@@ -91,7 +91,7 @@ class RunBatch:
         if derive:
             owed = [e.run.id for e in self.entries if needs_derived_shadow(e, self.criteria[e.run.automation_id])]
             if owed:
-                enqueue("durable.derive", {"run_ids": owed})
+                enqueue(DERIVE_SHADOWS, DeriveShadows(run_ids=owed))
 
 
 def _insert(runs: list[RunState]) -> None:

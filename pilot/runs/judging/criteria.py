@@ -10,12 +10,11 @@ from pydantic_core import from_json
 from pilot.access.services.projects import ensure_projects, lock_projects
 from pilot.core.comparison.judge import Judge
 from pilot.core.comparison.rules import ComparisonRule
+from pilot.core.records.keys import AutomationKey
 from pilot.core.settings import resolved
 from pilot.core.times import HOUR
 from pilot.runs.models import Automation
 from pilot.storage import bulk
-
-AutomationKey = tuple[str, str]  # the project's ref, and its own
 
 
 @dataclass(frozen=True, slots=True)

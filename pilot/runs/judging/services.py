@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 from django.db.models import F, QuerySet
 
+from pilot.jobs.kinds import REJUDGE, Rejudge
 from pilot.jobs.services import enqueue
 from pilot.runs.counts.selectors import run_count
 from pilot.runs.judging.batch import BATCH, RunBatch
@@ -25,7 +26,7 @@ def start_rejudging(automations: Iterable[Automation], *, derive: bool = False) 
         automation_ids.append(automation.pk)
     if automation_ids:
         key = str(automation_ids[0]) if len(automation_ids) == 1 else None
-        enqueue("runs.rejudge", {"automation_ids": automation_ids}, key=key, inline=True)
+        enqueue(REJUDGE, Rejudge(automation_ids=automation_ids), key=key, inline=True)
 
 
 def rejudge_a_batch(automation_id: int) -> bool:

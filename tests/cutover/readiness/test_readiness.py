@@ -9,6 +9,7 @@ from pilot.core.records.reports import Observation
 from pilot.core.records.vocabulary import Origin
 from pilot.core.times import DAY, HOUR, parse_time, to_ns
 from pilot.cutover.readiness.selectors import readiness_of
+from pilot.jobs.kinds import WORKFLOW_CHANGED
 from pilot.jobs.services import enqueue
 from pilot.runs.evidence.counts import evidence_counts
 from pilot.runs.evidence.selectors import read_evidence
@@ -127,7 +128,7 @@ def test_readiness_waits_for_rejudging_and_for_the_job_that_starts_it(api, finis
     assert unmet(api) == {"settled": "insufficient"}
     finish_jobs()
     workflow = Workflow.objects.get()
-    enqueue("runs.workflow_changed", {"project_id": workflow.project_id, "workflow": "billing"}, key=str(workflow.pk))
+    enqueue(WORKFLOW_CHANGED, {"project_id": workflow.project_id, "workflow": "billing"}, key=str(workflow.pk))
     assert unmet(api) == {"settled": "insufficient"}
     finish_jobs()
     assert unmet(api) == {}

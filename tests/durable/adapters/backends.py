@@ -3,9 +3,9 @@
 import json
 
 from pilot.core.records import SafeWorkflowStageRef, SafeWorkTaskRef
+from pilot.durable.adapters.connections import Connection, connect
 from pilot.durable.adapters.posted import PostedAdapter
-from pilot.durable.conf import ConnectionSettings
-from pilot.durable.connections import Connection, connect
+from pilot.durable.options import ConnectionOptions
 from pilot.runs.models import StoredComparison, StoredEvent
 from tests.durable.support import ROOT, TOKEN
 from tests.support.reports import observed, step
@@ -15,7 +15,7 @@ from tests.support.site import wait_for
 class ServiceOverHttp:
     def __init__(self, request, project):
         self.jobs, self.project = request.getfixturevalue("jobs"), project
-        self.connection = connect(ConnectionSettings(**self.settings(request), sandbox=True))
+        self.connection = connect(ConnectionOptions(**self.settings(request), sandbox=True))
         request.addfinalizer(self.connection.adapter.close)
 
     def settings(self, request):

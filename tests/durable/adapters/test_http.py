@@ -8,6 +8,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
+from pilot.core.backoff import Backoff
 from pilot.durable import HttpAdapter, PortError
 from pilot.durable.adapters import http
 from tests.durable.fakes import MARKER, run_ref
@@ -18,7 +19,7 @@ SNAPSHOT = json.dumps({"run": run_ref("a/b?c%").model_dump(), "status": "complet
 @pytest.fixture
 def server(monkeypatch):
     """Gives `server.answers` in turn, the last one for ever. An answer is (status, body, headers, pause a byte)."""
-    monkeypatch.setattr(http, "FIRST_PAUSE_SECONDS", 0.001)
+    monkeypatch.setattr(http, "_BACKOFF", Backoff(0.001, 0.001))
 
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self):

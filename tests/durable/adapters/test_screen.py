@@ -45,10 +45,10 @@ PORTS = {
 
 
 class BrokenJournal(MemoryJournal):
-    def file(self, filing):
-        if filing.workflow_id == "journal":
+    def write(self, entry):
+        if entry.workflow_id == "journal":
             raise RuntimeError(MARKER)
-        super().file(filing)
+        super().write(entry)
 
 
 def test_a_marker_raised_or_returned_by_any_port_is_in_no_table_and_no_log(tmp_path, capfd, caplog):

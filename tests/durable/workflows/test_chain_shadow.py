@@ -14,8 +14,8 @@ from tests.support.site import wait_for
 def chain(execute):
     def run(system, **more):
         values = {"project_id": "shop", "chain_ref": "release", "input_ref": "jira:SHOP-1", **more}
-        filing = execute(ChainShadowRequest, system, **values)
-        return filing.outcome, {side.side: side for side in filing.sides}
+        entry = execute(ChainShadowRequest, system, **values)
+        return entry.outcome, {side.side: side for side in entry.sides}
 
     return run
 

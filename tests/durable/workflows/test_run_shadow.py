@@ -6,7 +6,7 @@ import pytest
 from pilot.core.records import RunnerShadowEvent
 from pilot.core.records.vocabulary import RunnerShadowBoundary
 from pilot.durable import Fault, PortError, RunShadowRequest
-from pilot.durable.journal import last_event
+from pilot.durable.workflows.journal import last_event
 from tests.durable.fakes import System, raising, run_ref, statuses
 
 GATES = {"review_result_refs": ["review:1"], "verifier_result_refs": ["tests:1"]}
@@ -23,8 +23,8 @@ def shadow(engine, execute):
         ref = run_ref(uuid.uuid4().hex, task_id=task_id)
         for values in reports:
             engine.journal.record_runner_shadow_event(report(ref, **values))
-        filing = execute(RunShadowRequest, system or System(snapshot=snapshot), run=ref, sandbox=sandbox, **more)
-        return filing.outcome, {side.side: side for side in filing.sides}
+        entry = execute(RunShadowRequest, system or System(snapshot=snapshot), run=ref, sandbox=sandbox, **more)
+        return entry.outcome, {side.side: side for side in entry.sides}
 
     return run
 

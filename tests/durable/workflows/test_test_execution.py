@@ -10,11 +10,11 @@ from tests.durable.support import TOKEN
 def test_the_attempt_is_completed_with_the_token_of_its_own_claim(execute):
     system = System()
     outcome = DurableAttemptOutcome(status="completed", claim_id="someone-elses", evidence_refs=["log:1"])
-    filing = execute(TestExecutionRequest, system, run=run_ref(), outcome=outcome)
+    entry = execute(TestExecutionRequest, system, run=run_ref(), outcome=outcome)
     [(_, runner_id)], [(_, sent)] = system.called("claim_run"), system.called("complete_attempt")
     assert (sent.claim_id, sent.runner_id, sent.evidence_refs) == ("claim-9", runner_id, ("log:1",))
-    assert (filing.outcome.state, filing.origin) == ("completed", "sandbox")
-    assert [(side.run.automation_id, side.status, side.attempt_count) for side in filing.sides] == [
+    assert (entry.outcome.state, entry.origin) == ("completed", "sandbox")
+    assert [(side.run.automation_id, side.status, side.attempt_count) for side in entry.sides] == [
         ("sandbox:deploy", "completed", 2)
     ] * 2
 
@@ -22,11 +22,11 @@ def test_the_attempt_is_completed_with_the_token_of_its_own_claim(execute):
 def test_claiming_another_run_fails_and_completes_nothing(execute):
     other = DurableRunSnapshot(run=run_ref("other"), status="running")
     system = System(snapshot={"status": "failed"}, claim_run=lambda *_: (other, "claim-1"))
-    filing = execute(TestExecutionRequest, system, run=run_ref())
-    assert statuses(filing.outcome)[1:3] == ["claim_run=failed", "complete_attempt=skipped"]
+    entry = execute(TestExecutionRequest, system, run=run_ref())
+    assert statuses(entry.outcome)[1:3] == ["claim_run=failed", "complete_attempt=skipped"]
     assert system.called("complete_attempt") == []
     # A workflow that broke off must not look like agreement with a run that failed.
-    assert {side.side: side.status for side in filing.sides} == {"shadow": "workflow_error", "current": "failed"}
+    assert {side.side: side.status for side in entry.sides} == {"shadow": "workflow_error", "current": "failed"}
 
 
 def test_an_unsafe_outcome_is_refused_even_if_it_skipped_validation(execute):
@@ -61,6 +61,6 @@ def test_the_job_service_holds_a_run_that_skipped_its_review(execute, jobs):
     ref = run_ref("skips-review")
     jobs.call("submit_run", ref=ref.model_dump(), manual=True)
     outcome = {"status": "verifying", "verifier_result_refs": ["tests:1"]}
-    filing = execute(TestExecutionRequest, HttpAdapter(jobs.url, TOKEN), run=ref, outcome=outcome)
-    assert statuses(filing.outcome)[3:5] == ["observe_review=blocked", "observe_verifier=ok"]
-    assert [(side.status, side.failure_category) for side in filing.sides] == [("blocked", "verification_required")] * 2
+    entry = execute(TestExecutionRequest, HttpAdapter(jobs.url, TOKEN), run=ref, outcome=outcome)
+    assert statuses(entry.outcome)[3:5] == ["observe_review=blocked", "observe_verifier=ok"]
+    assert [(side.status, side.failure_category) for side in entry.sides] == [("blocked", "verification_required")] * 2

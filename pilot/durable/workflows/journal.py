@@ -1,10 +1,11 @@
-"""pilot's own side of a workflow: where it reads what runners reported, and files what it found."""
+"""pilot's own side of a workflow: where it reads what runners reported, and writes what it found."""
 
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
 from pilot.core.records import RunnerShadowEvent, SafeAutomationRunRef
+from pilot.core.records.keys import run_key
 from pilot.core.records.recorder import InMemoryRunnerShadowRecorder
 from pilot.core.records.reports import Observation
 from pilot.core.records.vocabulary import Origin, RunnerShadowBoundary
@@ -22,7 +23,9 @@ class RunnerRecord:
 
 
 @dataclass(frozen=True, slots=True)
-class Filing:
+class JournalEntry:
+    """What a workflow writes as it ends."""
+
     workflow_id: str
     outcome: Outcome
     sides: Sequence[Observation]
@@ -40,7 +43,7 @@ class Journal(Protocol):
         """False asks the workflow to stop."""
         ...
 
-    def file(self, filing: Filing) -> None: ...
+    def write(self, entry: JournalEntry) -> None: ...
 
     def end_step(self) -> None:
         """Releases whatever the step's thread opened."""
@@ -66,7 +69,7 @@ class MemoryJournal(InMemoryRunnerShadowRecorder):
         self._categories = failure_categories
         self._cancelled: set[str] = set()
         self.progress: dict[str, Progress] = {}
-        self.filings: dict[str, Filing] = {}
+        self.filings: dict[str, JournalEntry] = {}
 
     def cancel(self, workflow_id: str) -> None:
         """The workflow skips its remaining steps, and still writes its comparison."""
@@ -83,12 +86,8 @@ class MemoryJournal(InMemoryRunnerShadowRecorder):
         self.progress[workflow_id] = progress
         return workflow_id not in self._cancelled
 
-    def file(self, filing: Filing) -> None:
-        self.filings[filing.workflow_id] = filing
+    def write(self, entry: JournalEntry) -> None:
+        self.filings[entry.workflow_id] = entry
 
     def end_step(self) -> None:
         """Nothing is opened."""
-
-
-def run_key(run: SafeAutomationRunRef) -> tuple[str, str, str]:
-    return run.project_id, run.automation_id, run.run_id

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from typing import Protocol
 
 from pilot.core.errors import RefusedError
-from pilot.durable.conf import ConnectionSettings
-from pilot.durable.faults import Fault, PortError, log_fault
+from pilot.durable.adapters.faults import Fault, PortError, log_fault
+from pilot.durable.options import ConnectionOptions
 from pilot.durable.requests import Request, RunShadowRequest, in_sandbox
 
 
@@ -22,7 +22,7 @@ class Connection:
     projects: Collection[str] = ()
 
 
-class Terms(Protocol):
+class Permissions(Protocol):
     @property
     def sandbox(self) -> bool: ...
 
@@ -30,20 +30,20 @@ class Terms(Protocol):
     def projects(self) -> Collection[str]: ...
 
 
-def serves(terms: Terms, project_id: str) -> bool:
-    return not terms.projects or project_id in terms.projects
+def serves(permissions: Permissions, project_id: str) -> bool:
+    return not permissions.projects or project_id in permissions.projects
 
 
-def check_request(request: Request, connections: Mapping[str, Terms]) -> None:
+def check_request(request: Request, connections: Mapping[str, Permissions]) -> None:
     """Refuses at the start what a port would refuse later."""
-    terms = connections.get(request.connection)
-    if terms is None or not serves(terms, request.project_id):
+    permissions = connections.get(request.connection)
+    if permissions is None or not serves(permissions, request.project_id):
         message = "is not a connection that the settings give this project"
         raise RefusedError("unknown_connection", message, "connection")
-    if request.changes_a_system and not terms.sandbox:
+    if request.changes_a_system and not permissions.sandbox:
         message = "must be marked as a sandbox, because this workflow changes the system that it runs on"
         raise RefusedError("not_a_sandbox", message, "connection")
-    if terms.sandbox and isinstance(request, RunShadowRequest):
+    if permissions.sandbox and isinstance(request, RunShadowRequest):
         in_sandbox(request.run)
 
 
@@ -71,7 +71,7 @@ class LazyAdapter:
             close()
 
 
-def connect(settings: ConnectionSettings) -> Connection:
+def connect(settings: ConnectionOptions) -> Connection:
     def build() -> object:
         if settings.adapter:
             return pkgutil.resolve_name(settings.adapter)(**settings.options)

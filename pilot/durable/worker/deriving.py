@@ -2,7 +2,6 @@
 
 import json
 import time
-from collections import defaultdict
 from collections.abc import Collection
 
 from pilot.core.comparison.judge import digest_of
@@ -10,6 +9,8 @@ from pilot.core.records.vocabulary import Origin, RunnerShadowBoundary
 from pilot.durable.models import Execution
 from pilot.durable.outcomes import State
 from pilot.durable.requests import POSTED, Kind
+from pilot.runs.automations.services import lock_automations_of_runs
+from pilot.runs.ingest.selectors import event_digests, sides_of_runs
 from pilot.runs.models import Automation
 from pilot.storage import bulk
 from pilot.storage.transactions import write_transaction
@@ -34,23 +35,15 @@ def derive(run_ids: Collection[int]) -> None:
     """Takes up to a batch of runs. Asking again with nothing new reported starts nothing."""
     pks = list(run_ids)
     with write_transaction():
-        automation_ids = {pk for (pk,) in bulk.select("SELECT automation_id FROM runs_run WHERE id IN ({})", pks)}
-        bulk.lock_rows(Automation, automation_ids)
-        automations = {
-            automation.pk: automation
-            for automation in Automation.objects.select_related("project").filter(pk__in=automation_ids)
-            if derives_its_shadow(automation)
-        }
-        reports, latest = _reports(pks), _latest_executions(pks)
+        automations = {one.pk: one for one in lock_automations_of_runs(pks) if derives_its_shadow(one)}
+        reports, latest = event_digests(pks, RunnerShadowBoundary.REPORTED), _latest_executions(pks)
         rows = []
-        for pk, automation_id, ref, current_digest, origin in bulk.select(
-            "SELECT id, automation_id, ref, current_digest, shadow_origin FROM runs_run WHERE id IN ({})", pks
-        ):
+        for pk, automation_id, ref, current_digest, origin in sides_of_runs(pks):
             automation = automations.get(automation_id)
             if automation is None or origin == Origin.POSTED:
                 continue
             vocabulary = automation.settings.status_map, automation.settings.in_flight_statuses
-            digest = digest_of(json.dumps([current_digest, reports[pk], vocabulary], sort_keys=True).encode())
+            digest = digest_of(json.dumps([current_digest, reports.get(pk, []), vocabulary], sort_keys=True).encode())
             revision, known_digest = latest.get(pk, (0, None))
             if digest == known_digest:
                 continue
@@ -64,14 +57,6 @@ def derive(run_ids: Collection[int]) -> None:
 
 def derives_its_shadow(automation: Automation) -> bool:
     return automation.settings.shadow_source == "durable" and not automation.is_sandbox
-
-
-def _reports(run_ids: list[int]) -> dict[int, list[int]]:
-    digests = defaultdict(list)
-    query = "SELECT run_id, digest FROM runs_event WHERE run_id IN ({}) AND boundary = %s ORDER BY run_id, digest"
-    for run_id, digest in bulk.select(query, run_ids, RunnerShadowBoundary.REPORTED.value):
-        digests[run_id].append(digest)
-    return digests
 
 
 def _latest_executions(run_ids: list[int]) -> dict[int, tuple[int, int | None]]:

@@ -15,14 +15,15 @@ from dbos import DBOS, DBOSClient, WorkflowStatus
 
 from pilot.core.errors import ConflictError, RefusedError
 from pilot.core.validation.values import checked_ref
-from pilot.durable import history
-from pilot.durable.conf import load_settings
-from pilot.durable.connections import Connection, LazyAdapter, check_request, connect
-from pilot.durable.journal import Journal, MemoryJournal
-from pilot.durable.outcomes import Outcome, Standing
+from pilot.durable.adapters.connections import Connection, LazyAdapter, check_request, connect
+from pilot.durable.engine import history
+from pilot.durable.engine.status import EngineStatus
+from pilot.durable.options import durable_options
+from pilot.durable.outcomes import Outcome
 from pilot.durable.requests import POSTED, REQUESTS, Kind, Request
 from pilot.durable.workflows.chain_shadow import chain_shadow
 from pilot.durable.workflows.flow import EngineClosed, Flow, Runtime
+from pilot.durable.workflows.journal import Journal, MemoryJournal
 from pilot.durable.workflows.run_shadow import run_shadow
 from pilot.durable.workflows.test_execution import execute_test
 
@@ -32,7 +33,7 @@ APPLICATION_VERSION = "1"
 # Chains sleep in their slots and connections may hang, so they must not share a queue with the bulk of the work.
 POSTED_QUEUE, CONNECTION_QUEUE = "posted", "connections"
 _POLL_SECONDS = {POSTED_QUEUE: 0.1, CONNECTION_QUEUE: 0.25}
-_STANDINGS = {"ENQUEUED": Standing.UNDER_WAY, "PENDING": Standing.UNDER_WAY, "SUCCESS": Standing.FINISHED}
+_STATUSES = {"ENQUEUED": EngineStatus.UNDER_WAY, "PENDING": EngineStatus.UNDER_WAY, "SUCCESS": EngineStatus.FINISHED}
 _FINISHED = ["SUCCESS", "ERROR", "CANCELLED", "MAX_RECOVERY_ATTEMPTS_EXCEEDED"]
 
 _turn = threading.Lock()  # DBOS is one to a process
@@ -65,7 +66,7 @@ class Engine:
     """Build one with `memory`, `sqlite` or `postgres`. Nothing runs before `start`, and nothing after `close`."""
 
     def __init__(self, open_database: Callable[[ExitStack], sqlalchemy.Engine], **options: Unpack[Options]) -> None:
-        self._settings = load_settings()
+        self._settings = durable_options()
         if not self._settings.durable_enabled:
             raise RefusedError("durable_disabled", "is false, so no engine may be built", "PILOT_DURABLE_ENABLED")
         configured = {name: connect(settings) for name, settings in self._settings.connections.items()}
@@ -158,21 +159,21 @@ class Engine:
     def result(self, workflow_id: str, timeout_seconds: float = 60) -> Outcome:
         """Waits for a workflow's outcome, or raises TimeoutError."""
         deadline = time.monotonic() + timeout_seconds
-        while (standing := self.standings([workflow_id]).get(workflow_id)) is Standing.UNDER_WAY:
+        while (status := self.statuses([workflow_id]).get(workflow_id)) is EngineStatus.UNDER_WAY:
             if time.monotonic() > deadline:
                 raise TimeoutError("the workflow is still under way")
             time.sleep(0.02)
-        if standing is None:
+        if status is None:
             raise RefusedError("unknown_workflow", "the history holds no such workflow", "workflow_id")
-        if standing is Standing.BROKEN:
+        if status is EngineStatus.BROKEN:
             raise ConflictError("workflow_broke", "the workflow ended without an outcome; the log says where")
         written: Any = DBOS.list_workflow_steps(workflow_id)[-1]["output"]  # the comparison is always last
         return Outcome.model_validate(written["answer"])
 
-    def standings(self, workflow_ids: Sequence[str]) -> dict[str, Standing]:
+    def statuses(self, workflow_ids: Sequence[str]) -> dict[str, EngineStatus]:
         """A workflow that the history lacks is left out."""
         found = self._list(workflow_ids=list(workflow_ids)) if workflow_ids else []
-        return {workflow.workflow_id: _STANDINGS.get(workflow.status, Standing.BROKEN) for workflow in found}
+        return {workflow.workflow_id: _STATUSES.get(workflow.status, EngineStatus.BROKEN) for workflow in found}
 
     def take_over(self, living_workers: Callable[[], Collection[str]]) -> int:
         """Queues again what any other worker left pending, and says how many workflows that was."""
@@ -184,11 +185,11 @@ class Engine:
 
     def forget(self, workflow_ids: Sequence[str]) -> None:
         """Deletes history, stopping a workflow that is under way."""
-        standings = self.standings(workflow_ids)
-        if running := [workflow_id for workflow_id in standings if standings[workflow_id] is Standing.UNDER_WAY]:
+        statuses = self.statuses(workflow_ids)
+        if running := [workflow_id for workflow_id in statuses if statuses[workflow_id] is EngineStatus.UNDER_WAY]:
             DBOS.cancel_workflows(running)
-        if standings:
-            DBOS.delete_workflows(list(standings))
+        if statuses:
+            DBOS.delete_workflows(list(statuses))
 
     def forget_finished(self, before: datetime, limit: int) -> int:
         """Deletes the history of at most `limit` workflows that ended before a time, and says how many."""

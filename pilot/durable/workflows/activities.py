@@ -16,11 +16,11 @@ from pilot.core.records.vocabulary import RunnerShadowBoundary
 from pilot.core.validation.base import Record
 from pilot.core.validation.values import Count, OptionalRef, SafeRef, SafeSummary
 from pilot.durable.adapters.answers import CurrentChainRun, GitOps
+from pilot.durable.adapters.faults import Fault, PortError
 from pilot.durable.adapters.screen import ScreenedPorts
-from pilot.durable.faults import Fault, PortError
-from pilot.durable.journal import Journal, last_event
 from pilot.durable.outcomes import StageState
 from pilot.durable.requests import Snapshot
+from pilot.durable.workflows.journal import Journal, last_event
 
 T = TypeVar("T")
 
@@ -46,11 +46,11 @@ class RunEvidence(Record):
     from_sandbox: bool = False
 
 
-class TaskSighting(Record):
+class ObservedTask(Record):
     task: SafeTaskSnapshot | None = None
 
 
-class StageSighting(Record):
+class ObservedStage(Record):
     """One poll. Tasks are counted rather than listed, since a long stage leaves many of these in the history."""
 
     state: StageState
@@ -62,7 +62,7 @@ class StageSighting(Record):
     tasks_done: Count = 0
 
 
-class GitOpsSighting(Record):
+class ObservedGitOps(Record):
     git_ops: GitOps | None = None
 
 
@@ -92,17 +92,17 @@ def load_run_evidence(ports: ScreenedPorts, journal: Journal, run: SafeAutomatio
     )
 
 
-def observe_task(ports: ScreenedPorts, ref: SafeWorkTaskRef) -> TaskSighting:
-    return TaskSighting(task=_if_offered(lambda: ports.load_task_status(ref)))
+def observe_task(ports: ScreenedPorts, ref: SafeWorkTaskRef) -> ObservedTask:
+    return ObservedTask(task=_if_offered(lambda: ports.load_task_status(ref)))
 
 
-def observe_stage(ports: ScreenedPorts, ref: SafeWorkflowStageRef, plan_id: str) -> StageSighting:
+def observe_stage(ports: ScreenedPorts, ref: SafeWorkflowStageRef, plan_id: str) -> ObservedStage:
     plan = ports.observe_stage_plan_status(plan_id)
     stage = _if_offered(lambda: ports.load_stage_status(ref))
     states = {stage_state(plan.status), stage_state((stage or plan).status)}
     # Either one may stop the stage, but it is done only when both say so.
     worst_first = (StageState.FAILED, StageState.TIMED_OUT, StageState.BLOCKED, StageState.RUNNING, StageState.DONE)
-    return StageSighting(
+    return ObservedStage(
         state=next(state for state in worst_first if state in states),
         plan_status=plan.status,
         stage_status=stage.status if stage else "",
@@ -113,8 +113,8 @@ def observe_stage(ports: ScreenedPorts, ref: SafeWorkflowStageRef, plan_id: str)
     )
 
 
-def observe_git_ops(ports: ScreenedPorts, chain_ref: str) -> GitOpsSighting:
-    return GitOpsSighting(git_ops=_if_offered(lambda: ports.observe_git_ops(chain_ref)))
+def observe_git_ops(ports: ScreenedPorts, chain_ref: str) -> ObservedGitOps:
+    return ObservedGitOps(git_ops=_if_offered(lambda: ports.observe_git_ops(chain_ref)))
 
 
 def load_current_chain_run(ports: ScreenedPorts, project_id: str, chain_ref: str) -> CurrentChainRun:

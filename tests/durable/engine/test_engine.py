@@ -9,7 +9,7 @@ import pytest
 
 from pilot.core.errors import RefusedError
 from pilot.durable import ChainShadowRequest, Connection, Engine, MemoryJournal, RunShadowRequest
-from pilot.durable.faults import StoreBusyError
+from pilot.durable.adapters.faults import StoreBusyError
 from tests.durable.fakes import System, run_ref
 from tests.durable.support import ROOT
 
@@ -65,11 +65,11 @@ def test_an_id_runs_once_a_bad_connection_costs_only_its_own_work_and_old_histor
     class BusyOnce(MemoryJournal):
         busy = True
 
-        def file(self, filing):
+        def write(self, entry):
             if self.busy:
                 self.busy = False
                 raise StoreBusyError
-            super().file(filing)
+            super().write(entry)
 
     configured = {"missing": {"adapter": "no.such.Adapter"}, "theirs": {"adapter": "a.B", "projects": ["other"]}}
     monkeypatch.setenv("PILOT_CONNECTIONS", json.dumps(configured))
@@ -88,6 +88,6 @@ def test_an_id_runs_once_a_bad_connection_costs_only_its_own_work_and_old_histor
 
         now = datetime.now(UTC)
         assert engine.forget_finished(now - timedelta(hours=1), limit=10) == 0
-        assert engine.standings(["once"]) == {"once": "finished"}
+        assert engine.statuses(["once"]) == {"once": "finished"}
         assert engine.forget_finished(now + timedelta(hours=1), limit=10) == 2
-        assert engine.standings(["once"]) == {}
+        assert engine.statuses(["once"]) == {}

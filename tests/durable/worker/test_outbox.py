@@ -7,14 +7,15 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from pilot.core.actor import LOCAL
-from pilot.durable import filing, handlers, working
+from pilot.durable import handlers
+from pilot.durable.adapters.connections import Connection
 from pilot.durable.adapters.posted import PostedAdapter
-from pilot.durable.connections import Connection
-from pilot.durable.deriving import derive
-from pilot.durable.engine import Engine
+from pilot.durable.engine.engine import Engine
 from pilot.durable.models import Execution
 from pilot.durable.outcomes import UNFINISHED
 from pilot.durable.services import cancel_execution, forget_runs
+from pilot.durable.worker import journal, outbox, recovery
+from pilot.durable.worker.deriving import derive
 from pilot.runs.judging.removal import remove_runs
 from pilot.runs.models import Run
 from tests.durable.fakes import System
@@ -23,19 +24,19 @@ from tests.support.reports import ago, observed, passed, run_ref
 LIVE = System(snapshot={"status": "failed", "observed_at": ago(hours=1)})
 
 
-class HandDesk:
-    """A desk that the test's own thread serves, because only that thread sees the test's transaction."""
+class OnTheTestsThread:
+    """Stands in for the database thread, because only the test's own thread sees the test's transaction."""
 
     def __init__(self):
-        self.orders = []
+        self.calls = []
 
     def ask(self, work, item):
-        self.orders.append((work, item, answer := Future()))
+        self.calls.append((work, item, answer := Future()))
         return answer.result()
 
     def serve(self):
-        while self.orders:
-            work, item, answer = self.orders.pop(0)
+        while self.calls:
+            work, item, answer = self.calls.pop(0)
             try:
                 answer.set_result(work([item])[0])
             except Exception as fault:
@@ -43,29 +44,29 @@ class HandDesk:
 
 
 @pytest.fixture(scope="module")
-def desk():
-    return HandDesk()
+def database():
+    return OnTheTestsThread()
 
 
 @pytest.fixture(scope="module")
-def engine(desk):
-    connections = {"posted": Connection(PostedAdapter(desk.ask)), "live": Connection(LIVE)}
-    with Engine.memory(connections=connections, journal=filing.DatabaseJournal(desk.ask)) as running:
+def engine(database):
+    connections = {"posted": Connection(PostedAdapter(database.ask)), "live": Connection(LIVE)}
+    with Engine.memory(connections=connections, journal=journal.DatabaseJournal(database.ask)) as running:
         yield running
 
 
 @pytest.fixture
-def settle(engine, desk, finish_jobs, monkeypatch):
+def settle(engine, database, finish_jobs, monkeypatch):
     """Does all that a worker would, until no workflow is under way."""
     monkeypatch.setattr(handlers, "_engine", engine)
 
     def run():
         finish_jobs()
-        working.hand_over(engine)
+        outbox.hand_over(engine)
         deadline = time.monotonic() + 60
-        while "under_way" in engine.standings([one.workflow_id for one in Execution.objects.all()]).values():
+        while "under_way" in engine.statuses([one.workflow_id for one in Execution.objects.all()]).values():
             assert time.monotonic() < deadline
-            desk.serve()
+            database.serve()
             time.sleep(0.005)
 
     yield run
@@ -170,22 +171,22 @@ def test_a_crash_between_commit_and_enqueue_loses_nothing_and_runs_nothing_twice
 
     with monkeypatch.context() as patch, pytest.raises(SystemExit):
         patch.setattr(engine, "enqueue", enqueue_and_die)
-        working.hand_over(engine)
+        outbox.hand_over(engine)
     settle()
     run = Run.objects.get()
     assert (run.verdict, run.observations.count(), Execution.objects.count()) == ("match", 2, 1)
 
 
 def test_a_backfill_waits_in_the_outbox_and_a_persons_execution_goes_first(api, engine, settle, monkeypatch):
-    monkeypatch.setattr(working, "BATCH", 2)
-    monkeypatch.setattr(working, "WINDOW", 2)
+    monkeypatch.setattr(outbox, "BATCH", 2)
+    monkeypatch.setattr(outbox, "WINDOW", 2)
     for number in range(5):
         reported(api, f"run-{number}")
     durable(api)
     derive(Run.objects.exclude(ref="run-4").values_list("pk", flat=True))
-    assert [working.hand_over(engine) for _ in range(2)] == [True, False]
+    assert [outbox.hand_over(engine) for _ in range(2)] == [True, False]
     api.ok("POST", "executions/", {"kind": "run_shadow", **run_ref("run-4")})
-    working.hand_over(engine)
+    outbox.hand_over(engine)
     assert [one.handed_ns is not None for one in Execution.objects.order_by("pk")] == [True, True, False, False, True]
 
     api.configure({"shadow_source": "posted"})
@@ -198,7 +199,7 @@ def test_an_execution_cancelled_before_it_began_files_nothing(api, settle, engin
     reported(api)
     durable(api)
     derive(Run.objects.values_list("pk", flat=True))
-    working.hand_over(engine)
+    outbox.hand_over(engine)
     cancel_execution(LOCAL, Execution.objects.get())
     settle()
     assert (api.one("executions/")["state"], api.run()["shadow"]) == ("cancelled", None)
@@ -209,7 +210,7 @@ def test_an_execution_that_the_engine_has_lost_is_queued_again(api, settle, engi
     durable(api)
     derive(Run.objects.values_list("pk", flat=True))
     Execution.objects.update(handed_ns=1)  # as in a backup that was restored without the engine's file
-    working.reconcile(engine)
+    recovery.reconcile(engine)
     settle()
     assert api.run()["verdict"] == "match"
 
@@ -218,10 +219,10 @@ def test_a_workflow_that_breaks_shows_as_failed_and_can_be_retried(api, settle, 
     reported(api)
     durable(api)
     with monkeypatch.context() as patch:
-        patch.setattr(filing, "store_observations", None)
+        patch.setattr(journal, "store_observations", None)
         settle()
     Execution.objects.update(handed_ns=1)
-    working.reconcile(engine)
+    recovery.reconcile(engine)
     broken = api.one("executions/")
     assert (broken["state"], broken["stop"]["step"]) == ("failed", "engine")
     api.ok("POST", f"executions/{broken['id']}/retry/")
@@ -239,7 +240,7 @@ def test_a_pruned_run_takes_its_executions_and_history_with_it(api, settle, engi
     forget_runs(remove_runs(old.automation_id, [old.pk], before_ns=time.time_ns()))
     settle()
     assert [row["run_id"] for row in api.rows("executions/")] == ["kept"]
-    assert list(engine.standings(list(workflows.values()))) == [workflows["kept"]]
+    assert list(engine.statuses(list(workflows.values()))) == [workflows["kept"]]
 
 
 def test_deriving_a_batch_takes_the_same_few_queries_as_deriving_one_run(api, django_assert_max_num_queries):

@@ -1,4 +1,4 @@
-"""What a person or a script sends to start a workflow."""
+"""What a request may say: to start an execution, or to list them."""
 
 from collections.abc import Mapping
 from typing import Annotated, Any, Self
@@ -9,8 +9,11 @@ from pilot.core.errors import RefusedError
 from pilot.core.records import SafeAutomationRunRef
 from pilot.core.validation.base import Record
 from pilot.core.validation.values import OptionalRef
-from pilot.durable.connections import Terms, serves
+from pilot.durable.adapters.connections import Permissions, serves
+from pilot.durable.outcomes import State
 from pilot.durable.requests import POSTED, REQUESTS, AttemptOutcome, Kind, Request
+from pilot.web.filters import Id
+from pilot.web.paging import PageQuery
 
 _RUN_KEYS = ("project_id", "automation_id", "run_id")
 # Kind: (the keys that it needs, those that it may have).
@@ -55,7 +58,7 @@ class NewExecution(Record):
     def project_ref(self) -> str:
         return self.run.project_id if self.run else self.project_id
 
-    def request(self, connections: Mapping[str, Terms]) -> Request:
+    def request(self, connections: Mapping[str, Permissions]) -> Request:
         needed, optional = _KEYS[self.kind]
         values: dict[str, Any] = {key: getattr(self, key) for key in needed}
         if self.kind is not Kind.CHAIN_SHADOW:
@@ -64,13 +67,26 @@ class NewExecution(Record):
         values["connection"] = self.connection or self._default_connection(connections)
         return REQUESTS[self.kind].model_validate(values)
 
-    def _default_connection(self, connections: Mapping[str, Terms]) -> str:
+    def _default_connection(self, connections: Mapping[str, Permissions]) -> str:
         if self.kind is Kind.RUN_SHADOW:
             return POSTED
-        sandboxes = [name for name, terms in connections.items() if terms.sandbox and serves(terms, self.project_ref)]
+        sandboxes = [
+            name
+            for name, permissions in connections.items()
+            if permissions.sandbox and serves(permissions, self.project_ref)
+        ]
         if not sandboxes:
             message = "must be marked as a sandbox, and PILOT_CONNECTIONS gives this project none"
             raise RefusedError("not_a_sandbox", message, "connection")
         if len(sandboxes) > 1:
             raise RefusedError("required", "is required, because the project has several sandboxes", "connection")
         return sandboxes[0]
+
+
+class ExecutionQuery(PageQuery):
+    project_id: OptionalRef = ""
+    automation_id: OptionalRef = ""
+    run_id: OptionalRef = ""
+    run: Annotated[Id | None, Field(description="The server's own id of a run.")] = None
+    kind: Kind | None = None
+    state: State | None = None

@@ -36,7 +36,7 @@ def python(*arguments, cwd=ROOT):
 
 
 def test_a_chain_killed_at_every_step_finishes_with_no_stage_compiled_twice(jobs, tmp_path):
-    done = python("-m", "tests.durable.crashing", tmp_path, jobs.url)
+    done = python("-m", "tests.durable.engine.crashing", tmp_path, jobs.url)
     outcome = Outcome.model_validate_json(done.stdout)
     assert (outcome.state, [stage.state for stage in outcome.stages]) == ("completed", ["done", "done"])
     assert len(set(statuses(outcome))) == len(outcome.trace) == 13
@@ -58,7 +58,7 @@ def test_a_pending_workflow_resumes_after_a_code_change(tmp_path):
     # The next release: every line has moved, and new chains take one more checkpoint before their first stage.
     release = tmp_path / "next"
     shutil.copytree(ROOT / "pilot", release / "pilot")
-    engine_code = release / "pilot/durable/engine.py"
+    engine_code = release / "pilot/durable/engine/engine.py"
     engine_code.write_text(
         engine_code.read_text().replace("        request = REQUESTS", "        # New.\n        request = REQUESTS")
     )

@@ -4,17 +4,17 @@ import re
 from typing import Annotated, Self
 from urllib.parse import urlsplit
 
-from pydantic import BaseModel, ConfigDict, Field, SecretStr, ValidationError, field_validator, model_validator
-from pydantic_settings import BaseSettings, SettingsConfigDict, SettingsError
+from pydantic import BaseModel, ConfigDict, Field, SecretStr, field_validator, model_validator
+from pydantic_settings import SettingsConfigDict
 
-from pilot.core.errors import RefusedError
+from pilot.config.options import EnvironmentOptions, read_options
 from pilot.durable.requests import POSTED
 
 _NAME = re.compile(r"[a-z][a-z0-9_-]{0,39}")
 _DOTTED_PATH = r"^\w+(\.\w+)*[.:]\w+$"
 
 
-class ConnectionSettings(BaseModel):
+class ConnectionOptions(BaseModel):
     """One system: either `url` for the HTTP adapter, or `adapter` for a Python class that takes `options`."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", hide_input_in_errors=True)
@@ -50,32 +50,21 @@ def _is_plain_address(url: str) -> bool:
     return reachable and "@" not in parts.netloc and not re.search(r"[\s?#]", url)
 
 
-class DurableSettings(BaseSettings):
-    model_config = SettingsConfigDict(
-        env_prefix="PILOT_", env_nested_delimiter="__", env_ignore_empty=True, hide_input_in_errors=True, frozen=True
-    )
+class DurableOptions(EnvironmentOptions):
+    model_config = SettingsConfigDict(env_nested_delimiter="__", frozen=True)
 
     durable_enabled: bool = True
     durable_concurrency: Annotated[int, Field(ge=1, le=256)] = 32
     durable_history_days: Annotated[float, Field(ge=0, le=36_500)] = 7
-    connections: dict[str, ConnectionSettings] = {}
+    connections: dict[str, ConnectionOptions] = {}
 
     @field_validator("connections")
     @classmethod
-    def _well_named(cls, connections: dict[str, ConnectionSettings]) -> dict[str, ConnectionSettings]:
+    def _well_named(cls, connections: dict[str, ConnectionOptions]) -> dict[str, ConnectionOptions]:
         if POSTED in connections or not all(map(_NAME.fullmatch, connections)):
             raise ValueError(f"a name is up to 40 lower-case letters, digits, - or _, and {POSTED} is taken")
         return connections
 
 
-def load_settings() -> DurableSettings:
-    """Reads the environment. A wrong value is refused by its variable's name, and never repeated."""
-    try:
-        return DurableSettings()
-    except ValidationError as error:
-        first = error.errors(include_input=False)[0]
-        variable = "PILOT_" + "__".join(map(str, first["loc"])).upper()
-        message = first["msg"].removeprefix("Value error, ").replace("Input should", "must")
-    except SettingsError:
-        variable, message = "PILOT_CONNECTIONS", "must be a JSON object of connections by name"
-    raise RefusedError("invalid_setting", message, variable)
+def durable_options() -> DurableOptions:
+    return read_options(DurableOptions)

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from pilot.core.errors import RefusedError
-from pilot.durable.conf import load_settings
+from pilot.durable.options import durable_options
 from tests.durable.fakes import MARKER
 
 
@@ -11,7 +11,7 @@ def test_json_and_single_variables_add_up_so_that_a_token_can_be_kept_apart(monk
     monkeypatch.setenv("PILOT_CONNECTIONS", '{"jobs": {"url": "https://jobs.invalid/ports", "sandbox": true}}')
     monkeypatch.setenv("PILOT_CONNECTIONS__JOBS__TOKEN", MARKER)
     monkeypatch.setenv("PILOT_CONNECTIONS__OWN__ADAPTER", "mine.Adapter")
-    settings = load_settings()
+    settings = durable_options()
     jobs, own = settings.connections["jobs"], settings.connections["own"]
     assert (jobs.sandbox, jobs.token.get_secret_value(), own.sandbox) == (True, MARKER, False)
     assert MARKER not in repr(settings)
@@ -35,6 +35,6 @@ def test_json_and_single_variables_add_up_so_that_a_token_can_be_kept_apart(monk
 def test_a_wrong_connection_is_refused_by_name_and_not_repeated(monkeypatch, connections, variable):
     monkeypatch.setenv("PILOT_CONNECTIONS", connections if isinstance(connections, str) else json.dumps(connections))
     with pytest.raises(RefusedError) as raised:
-        load_settings()
+        durable_options()
     assert raised.value.field == variable
     assert MARKER not in str(raised.value)

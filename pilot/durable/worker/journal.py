@@ -7,22 +7,23 @@ from typing import NamedTuple
 
 from django.db import connections
 
-from pilot.access.models import Project
+from pilot.access.selectors import failure_categories_by_project
 from pilot.core.records import SafeAutomationRunRef
+from pilot.core.records.keys import RunKey, run_key
 from pilot.core.records.reports import Observation
-from pilot.core.records.vocabulary import Origin, Side
+from pilot.core.records.vocabulary import Origin, RunnerShadowBoundary, Side
 from pilot.core.times import to_ns
-from pilot.durable.adapters.posted import load_runner_records
-from pilot.durable.desk import Ask
-from pilot.durable.journal import Filing, RunnerRecord, run_key
+from pilot.durable.adapters.posted import Ask
 from pilot.durable.models import Execution
 from pilot.durable.outcomes import UNFINISHED, Outcome, Progress, State
-from pilot.durable.selectors import find_run
+from pilot.durable.workflows.journal import JournalEntry, RunnerRecord
+from pilot.runs.automations.services import ensure_and_lock_automations, mark_as_sandbox
+from pilot.runs.ingest.selectors import events_and_settings, find_run
 from pilot.runs.ingest.services import store_comparisons, store_observations
-from pilot.runs.judging.criteria import ensure_automations
-from pilot.runs.models import Automation
 from pilot.storage import bulk
 from pilot.storage.transactions import write_transaction
+
+_READ_BOUNDARIES = (RunnerShadowBoundary.REPORTED, RunnerShadowBoundary.CLOSEOUT_FINISHED)  # all that a run shadow uses
 
 
 class DatabaseJournal:
@@ -30,7 +31,7 @@ class DatabaseJournal:
         self._ask = ask
 
     def runner_record(self, run: SafeAutomationRunRef) -> RunnerRecord:
-        return self._ask(load_runner_records, run_key(run))
+        return self._ask(_runner_records, run_key(run))
 
     def failure_categories(self, project_id: str) -> Collection[str]:
         return self._ask(_failure_categories, project_id)
@@ -38,8 +39,8 @@ class DatabaseJournal:
     def note_progress(self, workflow_id: str, progress: Progress) -> bool:
         return self._ask(_note_progress, (workflow_id, progress.model_dump_json(exclude_defaults=True)))
 
-    def file(self, filing: Filing) -> None:
-        self._ask(_file, filing)
+    def write(self, entry: JournalEntry) -> None:
+        self._ask(_write, entry)
 
     def end_step(self) -> None:
         connections.close_all()  # a user's adapter may have opened one
@@ -56,8 +57,12 @@ class _Row(NamedTuple):
     started_ns: int | None
 
 
+def _runner_records(keys: list[RunKey]) -> list[RunnerRecord]:
+    return [RunnerRecord(events, settings) for events, settings in events_and_settings(keys, _READ_BOUNDARIES)]
+
+
 def _failure_categories(project_refs: list[str]) -> list[list[str]]:
-    listed = dict(Project.objects.filter(ref__in=project_refs).values_list("ref", "failure_categories"))
+    listed = failure_categories_by_project(project_refs)
     return [listed.get(ref, []) for ref in project_refs]
 
 
@@ -74,61 +79,60 @@ def _note_progress(notes: list[tuple[str, str]]) -> list[bool]:
     return wanted
 
 
-def _file(filings: list[Filing]) -> list[None]:
-    outcomes = {filing.workflow_id: filing.outcome.model_dump_json(exclude_defaults=True) for filing in filings}
+def _write(entries: list[JournalEntry]) -> list[None]:
+    outcomes = {entry.workflow_id: entry.outcome.model_dump_json(exclude_defaults=True) for entry in entries}
     query = f"SELECT workflow_id, {', '.join(_Row._fields)} FROM durable_execution WHERE workflow_id IN ({{}})"
     with write_transaction():
         rows = {workflow_id: _Row(*rest) for workflow_id, *rest in bulk.select(query, list(outcomes))}
         # One that was pruned must not bring its run back, and one that was cancelled before it began did nothing.
         due = [
-            (filing, row)
-            for filing in filings
-            if (row := rows.get(filing.workflow_id)) and (row.state != State.CANCELLED or row.started_ns)
+            (entry, row)
+            for entry in entries
+            if (row := rows.get(entry.workflow_id)) and (row.state != State.CANCELLED or row.started_ns)
         ]
-        _store_on_runs([(filing, row) for filing, row in due if _belongs_on_a_run(filing, row)])
+        _store_on_runs([(entry, row) for entry, row in due if _belongs_on_a_run(entry, row)])
         now = time.time_ns()
         bulk.lock_rows(Execution, [row.id for _, row in due])
         bulk.update(
             Execution,
             ("state", "progress_json", "started_ns", "finished_ns"),
             [
-                (f.outcome.state.value, outcomes[f.workflow_id], row.started_ns or _began(f.outcome), now, row.id)
-                for f, row in due
+                (e.outcome.state.value, outcomes[e.workflow_id], row.started_ns or _began(e.outcome), now, row.id)
+                for e, row in due
             ],
         )
-    return [None] * len(filings)
+    return [None] * len(entries)
 
 
-def _belongs_on_a_run(filing: Filing, row: _Row) -> bool:
+def _belongs_on_a_run(entry: JournalEntry, row: _Row) -> bool:
     # If the worker's settings disagree with the server's on what is a sandbox, neither kind of run is touched.
-    if filing.outcome.comparison.run.automation_id != row.automation_ref:
+    if entry.outcome.comparison.run.automation_id != row.automation_ref:
         return False
     # Looking at a run that pilot has never heard of does not create it, unless there is a side to show.
-    return bool(row.run_id or row.is_sandbox or (row.files_sides and filing.sides))
+    return bool(row.run_id or row.is_sandbox or (row.files_sides and entry.sides))
 
 
-def _store_on_runs(due: list[tuple[Filing, _Row]]) -> None:
+def _store_on_runs(due: list[tuple[JournalEntry, _Row]]) -> None:
     if not due:
         return
     # All locks at once and in order: each call below would take only its own.
-    automation_ids = ensure_automations({run_key(filing.outcome.comparison.run)[:2] for filing, _ in due})
-    bulk.lock_rows(Automation, automation_ids.values())
+    ensure_and_lock_automations({run_key(entry.outcome.comparison.run)[:2] for entry, _ in due})
 
     sides: dict[tuple[Origin, int], list[Observation]] = defaultdict(list)
-    for filing, row in due:
-        for side in filing.sides if row.files_sides else ():
-            origin = Origin.SANDBOX if row.is_sandbox and side.side is Side.CURRENT else filing.origin
+    for entry, row in due:
+        for side in entry.sides if row.files_sides else ():
+            origin = Origin.SANDBOX if row.is_sandbox and side.side is Side.CURRENT else entry.origin
             sides[origin, row.revision].append(side)
     for (origin, revision), observations in sides.items():
         store_observations(observations, origin=origin, revision=revision)
-    store_comparisons([filing.outcome.comparison for filing, _ in due])
+    store_comparisons([entry.outcome.comparison for entry, _ in due])
 
-    for filing, row in due:
-        if row.run_id is None and (run := find_run(*run_key(filing.outcome.comparison.run))):
+    for entry, row in due:
+        if row.run_id is None and (run := find_run(run_key(entry.outcome.comparison.run))):
             named = {"project": run.automation.project, "automation_ref": run.automation.ref, "run_ref": run.ref}
             Execution.objects.filter(**named, run=None).update(run=run)
             if row.is_sandbox:
-                Automation.objects.filter(pk=run.automation_id).update(is_sandbox=True)
+                mark_as_sandbox(run.automation_id)
 
 
 def _began(outcome: Outcome) -> int:

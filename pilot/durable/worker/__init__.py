@@ -1,0 +1,1 @@
+"""What joins the engine to pilot's own tables, inside a worker."""

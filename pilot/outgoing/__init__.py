@@ -1,0 +1,1 @@
+"""Calls to other systems over HTTP. It needs no Django."""
