@@ -3,6 +3,6 @@
 from pilot.client.client import Client
 from pilot.client.hashing import keyed_hash
 from pilot.client.runs import Run, Step
-from pilot.client.tally import Stats
+from pilot.client.stats import Stats
 
 __all__ = ["Client", "Run", "Stats", "Step", "keyed_hash"]

@@ -11,7 +11,7 @@ from typing import Any, ParamSpec, Self, TypeVar
 from pilot.client.experiments import Experiment
 from pilot.client.reporter import Reporter, spell_run_id
 from pilot.client.runs import Run
-from pilot.client.tally import Stats
+from pilot.client.stats import Stats
 from pilot.core.records import DurableRunSnapshot, RunnerShadowEvent, SafeAutomationRunRef
 from pilot.core.records.reports import Observation, ShadowComparison
 from pilot.core.records.vocabulary import Side

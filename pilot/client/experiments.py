@@ -16,8 +16,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from pilot.client.hashing import keyed_hash
-from pilot.client.outcomes import CANCELLED, COMPLETED, FAILED, milliseconds_since, status_after
 from pilot.client.reporter import Reporter, spell_run_id
+from pilot.client.statuses import CANCELLED, COMPLETED, FAILED, milliseconds_since, status_after
 from pilot.core.errors import RefusedError
 from pilot.core.records.reports import Observation
 from pilot.core.records.vocabulary import Side
@@ -27,7 +27,7 @@ _tasks: set["asyncio.Task[None]"] = set()  # a loop keeps only weak references t
 
 
 @dataclass(frozen=True, slots=True)
-class _Trial:
+class _SampledCall:
     """One sampled call. `call` is the candidate with its arguments, or None if they could not be copied."""
 
     run_id: object
@@ -53,34 +53,34 @@ class Experiment:
 
     def as_function(self) -> Callable[..., Any]:
         def call(*args: Any, **kwargs: Any) -> Any:
-            trial = self._draw(args, kwargs)
+            sampled = self._sample_call(args, kwargs)
             began = time.perf_counter()
             try:
                 result = self.current(*args, **kwargs)
             except Exception as fault:
-                self._follow(trial, began, fault=fault)
+                self._after_current(sampled, began, fault=fault)
                 raise
-            if trial and inspect.iscoroutine(result):  # an async function behind a plain decorator or a lambda
-                return self._await_current(trial, lambda: result)
-            self._follow(trial, began, result)
+            if sampled and inspect.iscoroutine(result):  # an async function behind a plain decorator or a lambda
+                return self._await_current(sampled, lambda: result)
+            self._after_current(sampled, began, result)
             return result
 
         async def call_async(*args: Any, **kwargs: Any) -> Any:
-            return await self._await_current(self._draw(args, kwargs), lambda: self.current(*args, **kwargs))
+            return await self._await_current(self._sample_call(args, kwargs), lambda: self.current(*args, **kwargs))
 
         return functools.update_wrapper(call_async if _is_async(self.current) else call, self.current, updated=())
 
-    async def _await_current(self, trial: _Trial | None, start: Callable[[], Awaitable[Any]]) -> Any:
+    async def _await_current(self, sampled: _SampledCall | None, start: Callable[[], Awaitable[Any]]) -> Any:
         began = time.perf_counter()
         try:
             result = await start()
         except Exception as fault:
-            self._follow(trial, began, fault=fault, was_awaited=True)
+            self._after_current(sampled, began, fault=fault, was_awaited=True)
             raise
-        self._follow(trial, began, result, was_awaited=True)
+        self._after_current(sampled, began, result, was_awaited=True)
         return result
 
-    def _draw(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> _Trial | None:
+    def _sample_call(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> _SampledCall | None:
         try:
             if _chance.random() >= self.sample:
                 return None
@@ -98,12 +98,12 @@ class Experiment:
             except Exception:
                 advice = "the candidate's arguments could not be copied; `copy_arguments=False` shares them"
                 self.reporter.drop(RefusedError("uncopyable_arguments", advice))
-                return _Trial(run_id, None)
-        return _Trial(run_id, lambda: self.candidate(*args, **kwargs))
+                return _SampledCall(run_id, None)
+        return _SampledCall(run_id, lambda: self.candidate(*args, **kwargs))
 
-    def _follow(
+    def _after_current(
         self,
-        trial: _Trial | None,
+        sampled: _SampledCall | None,
         began: float,
         result: Any = None,
         fault: Exception | None = None,
@@ -111,12 +111,12 @@ class Experiment:
         was_awaited: bool = False,
     ) -> None:
         """Reports the current side even if the candidate cannot run, so that the run shows as missing its shadow."""
-        if trial is None:
+        if sampled is None:
             return
-        self._report(trial.run_id, Side.CURRENT, began, result, fault)
-        if trial.call is not None:
+        self._report(sampled.run_id, Side.CURRENT, began, result, fault)
+        if sampled.call is not None:
             try:
-                self._start(trial.run_id, trial.call, on_loop=was_awaited and _is_async(self.candidate))
+                self._start(sampled.run_id, sampled.call, on_loop=was_awaited and _is_async(self.candidate))
             except Exception as obstacle:
                 self.reporter.drop(obstacle)
 
@@ -182,7 +182,7 @@ class Experiment:
                 fields = {"exception": keyed_hash(type(fault).__name__, self.key)}
             else:
                 if self.normalize:
-                    result = self.normalize(_spare(result) if side is Side.CURRENT else result)
+                    result = self.normalize(_copy_of_result(result) if side is Side.CURRENT else result)
                 fields = {"result": keyed_hash(result, self.key)}
         except Exception as obstacle:
             self.reporter.drop(obstacle)  # sent without their hashes, two different results would match
@@ -200,7 +200,7 @@ class Experiment:
         self.reporter.report(Observation, observation)
 
 
-def _spare(result: Any) -> Any:
+def _copy_of_result(result: Any) -> Any:
     """A copy for `normalize`, which may sort, pop or use up what the caller is about to get."""
     try:
         return copy.deepcopy(result)

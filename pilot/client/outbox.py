@@ -13,7 +13,7 @@ from collections import defaultdict, deque
 from contextlib import suppress
 from functools import cache
 
-from pilot.client.tally import Stats, Tally
+from pilot.client.stats import Stats, StatsCounter
 from pilot.client.transport import Delivered, Transport, TryAgain
 from pilot.core.backoff import Backoff
 from pilot.core.errors import Problem
@@ -38,7 +38,7 @@ _outboxes: "weakref.WeakSet[Outbox]" = weakref.WeakSet()
 
 class Outbox:
     def __init__(self, transport: Transport | None, *, max_bytes: int, exit_timeout: float) -> None:
-        self.tally = Tally()
+        self.tally = StatsCounter()
         self.pid = os.getpid()
         self.exit_timeout = exit_timeout
         self._transport = transport

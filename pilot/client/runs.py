@@ -6,8 +6,8 @@ from collections.abc import Mapping
 from types import TracebackType
 from typing import Any, Self
 
-from pilot.client.outcomes import CANCELLED, COMPLETED, milliseconds_since, status_after
 from pilot.client.reporter import Reporter
+from pilot.client.statuses import CANCELLED, COMPLETED, milliseconds_since, status_after
 from pilot.core.records import RunnerShadowEvent
 from pilot.core.records.reports import Observation
 from pilot.core.records.vocabulary import ActivityStatus, RunnerShadowBoundary, Side
@@ -94,8 +94,8 @@ class Run(_Timed):
 
     def _begin(self) -> None:
         self._pid = os.getpid()
-        self._passed(RunnerShadowBoundary.CLAIMED)
-        self._passed(RunnerShadowBoundary.EXECUTE_STARTED)
+        self._report_boundary(RunnerShadowBoundary.CLAIMED)
+        self._report_boundary(RunnerShadowBoundary.EXECUTE_STARTED)
         self._reporter.report(Observation, self._identity, status="running")
 
     def _end(self, status: str, duration_ms: float) -> None:
@@ -107,8 +107,8 @@ class Run(_Timed):
             "safe_summary": self.safe_summary,
             "evidence_refs": self.evidence_refs,
         }
-        self._passed(RunnerShadowBoundary.EXECUTE_FINISHED)
-        self._passed(RunnerShadowBoundary.REPORTED, **outcome)
+        self._report_boundary(RunnerShadowBoundary.EXECUTE_FINISHED)
+        self._report_boundary(RunnerShadowBoundary.REPORTED, **outcome)
         self._reporter.report(
             Observation,
             self._identity,
@@ -122,7 +122,7 @@ class Run(_Timed):
             fields=self.fields,
         )
 
-    def _passed(self, boundary: RunnerShadowBoundary, **outcome: Any) -> None:
+    def _report_boundary(self, boundary: RunnerShadowBoundary, **outcome: Any) -> None:
         # Events have no side. They are the current runner's, and the shadow's would read as a second claim.
         if self._identity["side"] == Side.CURRENT:
             attempt = {key: self._identity[key] for key in ("run", "attempt_count", "claim_id", "runner_id")}

@@ -48,7 +48,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    options = reports.ImportOptions.parse(**{name: getattr(arguments, name) for name in reports.OPTION_NAMES})
+    options = reports.parse_options(**{name: getattr(arguments, name) for name in reports.OPTION_NAMES})
     store = _store(arguments)
     # A million bad rows must not fill the memory. A rejection holds no value of its row, so a file may keep it.
     with tempfile.SpooledTemporaryFile(2**20, "w+", encoding="utf-8") as errors:
@@ -116,15 +116,15 @@ class _Import:
     def _load(self, name: str) -> Iterator[int]:
         """Yields the position in the file after each batch."""
         with _open(name) as stream:
-            reader = reports.Reader(reports.Source(stream, "" if name == "-" else name), self._options)
+            reader = reports.Reader(reports.ReportFile(stream, "" if name == "-" else name), self._options)
             for rejections in reports.load(reader, self._store, self.outcome):
                 for rejection in rejections:
                     self._reject(rejection)
-                yield reader.source.position
+                yield reader.file.position
         for note in reader.notes():
             if note not in self._told:
                 self._told.add(note)
-                self._tell(f"{reader.source.label}: {note}")
+                self._tell(f"{reader.file.label}: {note}")
 
     def _reject(self, rejection: reports.Rejection) -> None:
         self._errors.write(("," if self._rules else "") + json.dumps(dataclasses.asdict(rejection)))

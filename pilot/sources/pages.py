@@ -32,6 +32,7 @@ def upload(request: PageRequest) -> HttpResponse:
     projects = project_refs(request.actor)
     context = {
         "projects": projects if request.actor.can(Capability.READ) else [],
+        "formats": reports.FORMATS,
         "zones": _zones(),
         "max_bytes": MAX_BODY_BYTES,
         "max_files": settings.DATA_UPLOAD_MAX_NUMBER_FILES,
@@ -65,7 +66,7 @@ def _options(form: QueryDict) -> reports.ImportOptions:
     for name in ("map", "set"):
         typed[name] = [line for line in typed[name].splitlines() if line.strip()]
     try:
-        return reports.ImportOptions.parse(**typed)
+        return reports.parse_options(**typed)
     except RefusedError as refusal:
         input_name = str(refusal.field).removeprefix("--").replace("-", "_")
         raise RefusedError(refusal.rule, refusal.message, input_name) from None

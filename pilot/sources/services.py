@@ -60,16 +60,16 @@ def take_files(
         return answer
 
     for name, stream in files:
-        source = reports.Source(stream, name)
+        file = reports.ReportFile(stream, name)
         try:
-            reader = reports.Reader(source, options)
+            reader = reports.Reader(file, options)
             for rejections in reports.load(reader, store, upload.outcome):
                 upload.rejections += rejections[: _MAX_REJECTIONS - len(upload.rejections)]
         except reports.UnreadableError as refusal:
-            upload.unreadable += [(source.label, problem) for problem in refusal.problems]
+            upload.unreadable += [(file.label, problem) for problem in refusal.problems]
         else:
             for note in reader.notes():
-                upload.notes.setdefault(note, source.label)
+                upload.notes.setdefault(note, file.label)
     if actor.can(Capability.READ):
         upload.paired = _count_paired(actor, upload.sample)
     return upload

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from hashlib import blake2b
 from typing import Any
 
-from pilot.core.errors import RefusedError
-from pilot.core.stepids.definitions import Finding, Syntax
+from pilot.core.stepids.definitions import Syntax
+from pilot.formats.errors import UnreadableError
 
 MAX_BYTES = 5 * 2**20
 MAX_STEPS = 20_000
@@ -17,34 +17,21 @@ _NULLS = ("", "~", "null", "Null", "NULL")
 _BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 
 
-class UnreadableError(RefusedError):
-    """The file is not a definition, or is past a limit. The message has the line and the cause, never its text."""
-
-    finding: Finding
-
-
-def unreadable(rule: str, cause: str, line: int | None = None) -> UnreadableError:
-    finding = Finding(rule, cause, line)
-    error = UnreadableError(rule, str(finding))
-    error.finding = finding
-    return error
-
-
 def too_deep(line: int | None = None) -> UnreadableError:
-    return unreadable("too_deep", f"is nested more than {MAX_DEPTH} levels deep", line)
+    return UnreadableError("too_deep", f"is nested more than {MAX_DEPTH} levels deep", line=line)
 
 
 def too_many_steps() -> UnreadableError:
-    return unreadable("too_many_steps", f"has more than {MAX_STEPS:,} steps")
+    return UnreadableError("too_many_steps", f"has more than {MAX_STEPS:,} steps")
 
 
-class Bare(str):
+class Unquoted(str):
     """Unquoted YAML that could be a number, a boolean or null. As an id, it is the text that was typed."""
 
     __slots__ = ()
 
 
-class Typed(str):
+class NotText(str):
     """The spelling of a JSON or TOML number, boolean or date. It is never an id."""
 
     __slots__ = ()
@@ -74,7 +61,7 @@ class Table(dict[str, Any]):
     def one(self, key: str) -> Any:
         """The value of a key that ids hang on, where taking the last of several would lose some."""
         if any(key == repeated for repeated, _ in self.displaced):
-            raise unreadable("repeated_key", f"`{key}` is given twice in one mapping", self.line)
+            raise UnreadableError("repeated_key", f"`{key}` is given twice in one mapping", line=self.line)
         return self.get(key)
 
     def table(self, key: str) -> "Table":
@@ -83,7 +70,7 @@ class Table(dict[str, Any]):
             return value
         if is_null(value):
             return Table(line=self.line)
-        raise unreadable("not_an_object", f"`{key}` must be a mapping", self.line)
+        raise UnreadableError("not_an_object", f"`{key}` must be a mapping", line=self.line)
 
     def sequence(self, key: str) -> list[Any]:
         value = self.one(key)
@@ -91,7 +78,7 @@ class Table(dict[str, Any]):
             return value
         if is_null(value):
             return []
-        raise unreadable("not_a_list", f"`{key}` must be a list", line_of(value) or self.line)
+        raise UnreadableError("not_a_list", f"`{key}` must be a list", line=line_of(value) or self.line)
 
     def without(self, *keys: str) -> dict[str, Any]:
         return {key: value for key, value in self.items() if key not in keys}
@@ -105,11 +92,11 @@ class Parsed:
 
 
 def is_null(value: Any) -> bool:
-    return value is None or (type(value) is Bare and value in _NULLS)
+    return value is None or (type(value) is Unquoted and value in _NULLS)
 
 
 def as_boolean(value: Any) -> bool | None:
-    return _BOOLEANS.get(value.lower()) if isinstance(value, Bare | Typed) else None
+    return _BOOLEANS.get(value.lower()) if isinstance(value, Unquoted | NotText) else None
 
 
 def as_table(value: Any) -> Table:
@@ -139,7 +126,7 @@ def fingerprint(value: Any) -> bytes:
     if is_null(value):
         return _hash(b"null")
     # `yes`, `no`, `on` and `off` are text in YAML 1.2, so quoting them changes nothing.
-    if isinstance(value, Bare | Typed) and (not value.isalpha() or value.lower() in ("true", "false")):
+    if isinstance(value, Unquoted | NotText) and (not value.isalpha() or value.lower() in ("true", "false")):
         return _hash(b"=" + value.lower().encode())
     return _hash(b'"' + value.encode(errors="surrogatepass"))
 

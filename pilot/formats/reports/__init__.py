@@ -1,10 +1,13 @@
-"""Files of observations: JSON, JSON Lines, CSV and Temporal histories, read as streams."""
+"""Files of observations, read as streams. Each format has its module in `readers`."""
 
+from pilot.formats.errors import UnreadableError
+from pilot.formats.reports.files import ReportFile, Row, label_for
+from pilot.formats.reports.flags import DATE_ORDERS, DECIMAL_MARKS, OPTION_NAMES, parse_options
 from pilot.formats.reports.loading import ImportTotals, Rejection, Store, load
-from pilot.formats.reports.options import DATE_ORDERS, DECIMAL_MARKS, FORMATS, OPTION_NAMES, ImportOptions
+from pilot.formats.reports.options import ImportOptions
+from pilot.formats.reports.readers import FORMATS
 from pilot.formats.reports.reading import Reader
 from pilot.formats.reports.screening import check_only, screen
-from pilot.formats.reports.source import Row, Source, UnreadableError, label_for
 
 __all__ = [
     "DATE_ORDERS",
@@ -15,12 +18,13 @@ __all__ = [
     "ImportTotals",
     "Reader",
     "Rejection",
+    "ReportFile",
     "Row",
-    "Source",
     "Store",
     "UnreadableError",
     "check_only",
     "label_for",
     "load",
+    "parse_options",
     "screen",
 ]

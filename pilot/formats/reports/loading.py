@@ -6,8 +6,8 @@ from typing import Any
 
 from pilot.core.errors import Problem
 from pilot.core.records.reports import IngestAnswer
+from pilot.formats.reports.files import Row
 from pilot.formats.reports.reading import Reader
-from pilot.formats.reports.source import Row
 
 Store = Callable[[list[dict[str, Any]]], IngestAnswer]
 
@@ -41,25 +41,25 @@ class ImportTotals:
         return self.accepted + self.duplicates + self.rejected
 
 
-def load(reader: Reader, store: Store, outcome: ImportTotals) -> Iterator[list[Rejection]]:
-    """Stores one batch at each turn, adds it to `outcome`, and yields its rejections in file order."""
+def load(reader: Reader, store: Store, totals: ImportTotals) -> Iterator[list[Rejection]]:
+    """Stores one batch at each turn, adds it to `totals`, and yields its rejections in file order."""
     for batch in _batches(reader):
         problems = {place: row.content for place, row in enumerate(batch) if isinstance(row.content, Problem)}
         records = {place: row.content for place, row in enumerate(batch) if not isinstance(row.content, Problem)}
-        first_index = outcome.total
+        first_index = totals.total
         if records:
             answer, places = store(list(records.values())), list(records)
-            outcome.accepted += answer.accepted
-            outcome.duplicates += answer.duplicates
+            totals.accepted += answer.accepted
+            totals.duplicates += answer.duplicates
             problems |= {places[e.index]: Problem(e.field, e.rule, e.message) for e in answer.errors}
-        outcome.rejected += len(problems)
+        totals.rejected += len(problems)
         yield [
             Rejection(
                 index=first_index + place,
                 field=reader.field_name(problem.field),
                 rule=problem.rule,
                 message=problem.message,
-                file=reader.source.label,
+                file=reader.file.label,
                 line=batch[place].line,
             )
             for place, problem in sorted(problems.items())
@@ -71,8 +71,8 @@ def _batches(reader: Reader) -> Iterator[list[Row]]:
     began_at = 0
     for row in reader.rows():
         batch.append(row)
-        if len(batch) == _BATCH_RECORDS or reader.source.position - began_at >= _BATCH_BYTES:
+        if len(batch) == _BATCH_RECORDS or reader.file.position - began_at >= _BATCH_BYTES:
             yield batch
-            batch, began_at = [], reader.source.position
+            batch, began_at = [], reader.file.position
     if batch:
         yield batch

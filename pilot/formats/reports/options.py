@@ -1,27 +1,10 @@
 """What the person who imports says about their files. The command and the upload page fill in the same options."""
 
-import io
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, tzinfo
-from typing import Self
-from zoneinfo import ZoneInfo, available_timezones
 
-from pilot.core.errors import RefusedError
-from pilot.core.records.vocabulary import Side
-from pilot.core.validation.values import checked_ref
-from pilot.formats.reports.keys import SCALAR_KEYS, key_for
 from pilot.formats.reports.run_ids import RunIdTemplate
-
-FORMATS = ("csv", "json", "jsonl", "temporal")
-DATE_ORDERS = ("dmy", "mdy", "ymd")
-DECIMAL_MARKS = ("point", "comma")
-OPTION_NAMES = (
-    *("side", "project", "automation", "format", "map", "set", "run_id"),
-    *("timezone", "date_order", "decimal_mark", "encoding"),
-)
-
-_KEYS = f"KEY is fields.NAME or one of {', '.join(SCALAR_KEYS)}"
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,84 +19,3 @@ class ImportOptions:
     date_order: str = ""
     decimal_mark: str = ""
     encoding: str = "utf-8-sig"
-
-    @classmethod
-    def parse(
-        cls,
-        *,
-        side: str = "",
-        project: str = "",
-        automation: str = "",
-        format: str = "",
-        map: Iterable[str] = (),
-        set: Iterable[str] = (),
-        run_id: str = "",
-        timezone: str = "",
-        date_order: str = "",
-        decimal_mark: str = "",
-        encoding: str = "",
-    ) -> Self:
-        """Each argument is named after its flag, which is also the `field` of a refusal."""
-        named = {
-            "side": _choice(side, tuple(Side), "--side"),
-            "project_id": _ref(project, "--project"),
-            "automation_id": _ref(automation, "--automation"),
-        }
-        return cls(
-            defaults=dict(_default(pair) for pair in set) | {key: value for key, value in named.items() if value},
-            renames=dict(_rename(pair) for pair in map),
-            run_id=RunIdTemplate(run_id.strip()) if run_id.strip() else None,
-            format=_choice(format, FORMATS, "--format"),
-            zone=_zone(timezone.strip()),
-            date_order=_choice(date_order, DATE_ORDERS, "--date-order"),
-            decimal_mark=_choice(decimal_mark, DECIMAL_MARKS, "--decimal-mark"),
-            encoding=_encoding(encoding.strip()),
-        )
-
-
-def _choice(text: str, choices: tuple[str, ...], flag: str) -> str:
-    if text and text not in choices:
-        raise RefusedError("invalid_option", f"must be one of {', '.join(choices)}", flag)
-    return text
-
-
-def _ref(text: str, flag: str) -> str:
-    try:
-        return checked_ref(text.strip()) if text.strip() else ""
-    except RefusedError as refusal:
-        raise RefusedError(refusal.rule, refusal.message, flag) from None
-
-
-def _rename(pair: str) -> tuple[str, str]:
-    column, _, target = pair.rpartition("=")
-    if column.strip() and (key := key_for(target)):
-        return column.strip(), key
-    target, _, column = pair.partition("=")  # written the other way round, it can only mean one thing
-    if column.strip() and (key := key_for(target)):
-        return column.strip(), key
-    raise RefusedError("invalid_option", f"must be COLUMN=KEY, such as Result=status; {_KEYS}", "--map")
-
-
-def _default(pair: str) -> tuple[str, str]:
-    target, _, value = pair.partition("=")
-    if value.strip() and (key := key_for(target)):
-        return key, value.strip()
-    raise RefusedError("invalid_option", f"must be KEY=VALUE, such as workflow_version=7; {_KEYS}", "--set")
-
-
-def _zone(name: str) -> tzinfo:
-    if name.upper() in ("", "UTC", "Z"):
-        return UTC
-    if known := next((zone for zone in available_timezones() if zone.lower() == name.lower()), None):
-        return ZoneInfo(known)
-    raise RefusedError("invalid_option", "must be a time zone's name, such as Europe/Berlin or UTC", "--timezone")
-
-
-def _encoding(name: str) -> str:
-    if name.lower() in ("", "utf-8", "utf8"):
-        return "utf-8-sig"
-    try:
-        io.TextIOWrapper(io.BytesIO(), name)
-    except (LookupError, ValueError):
-        raise RefusedError("invalid_option", "must name an encoding, such as cp1252 or utf-16", "--encoding") from None
-    return name

@@ -34,9 +34,9 @@ class Read:
 
 
 def read(content, name="runs.csv", stream=io.BytesIO, **options):
-    given = reports.ImportOptions.parse(**{"side": "current", "project": "shop", "automation": "invoices", **options})
+    given = reports.parse_options(**{"side": "current", "project": "shop", "automation": "invoices", **options})
     reader = reports.Reader(
-        reports.Source(stream(content.encode() if isinstance(content, str) else content), name), given
+        reports.ReportFile(stream(content.encode() if isinstance(content, str) else content), name), given
     )
     records = []
 

@@ -1,0 +1,190 @@
+"""CSV as spreadsheets save it: any of four separators, a title above the header, blank rows and padded cells."""
+
+import csv
+import io
+import re
+import unicodedata
+from collections import deque
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import PurePath
+from typing import Any, TextIO
+
+from pilot.core.errors import Problem
+from pilot.core.records.reports import MAX_BODY_BYTES
+from pilot.formats.errors import UnreadableError
+from pilot.formats.reports.columns import ColumnMap
+from pilot.formats.reports.files import Row
+from pilot.formats.reports.keys import shown
+from pilot.formats.reports.options import ImportOptions
+from pilot.formats.reports.readers.base import FormatReader
+from pilot.formats.reports.values.cells import CellReader
+
+_SEPARATORS = ",;\t|"
+_HEADER_WITHIN_LINES = 100
+_MAX_COLUMNS = 2000
+_MAX_ROW_LENGTH = MAX_BODY_BYTES
+_MAX_LINES_READ_AGAIN = 2_000_000
+_HEADER_LINES = 20
+# What a database's shell, a report or a Markdown table puts around the rows.
+_DECORATION = re.compile(r"[:+|\s]*+[-=]{2}[-=:+|,;\s]*|\(\d+ rows?(?: affected)?\)[,;\s]*|\x1a\s*")
+_OPEN_QUOTE = Problem(None, "unclosed_quote", "has a quotation mark that is never closed")
+_EXTRA_CELLS = Problem(None, "too_many_cells", "has more cells than the header; quote a cell that holds the separator")
+
+# A column that is about to be dropped, such as a log, may be far longer than the module's default allows.
+csv.field_size_limit(max(csv.field_size_limit(), 2 * _MAX_ROW_LENGTH))
+
+
+@dataclass(frozen=True, slots=True)
+class _Header:
+    line: int
+    last_line: int
+    separator: str
+    columns: list[str]
+    column_map: ColumnMap
+
+
+class CsvReader(FormatReader):
+    title = "CSV"
+
+    def __init__(self, path: PurePath, beginning: str, options: ImportOptions) -> None:
+        super().__init__(path, beginning, options)
+        self._header = _find_header(beginning, options)
+        self.values = CellReader(options, self._header.separator)
+        self.dropped = dict.fromkeys(_dropped_columns(self._header))
+
+    @staticmethod
+    def recognizes(beginning: str, suffix: str) -> bool:
+        return True  # a header may stand below any text
+
+    def rows(self, text: TextIO) -> Iterator[Row]:
+        return _read_table(text, self._header)
+
+    def cells(self, content: dict[str, Any]) -> tuple[dict[str, Any], ColumnMap]:
+        return content, self._header.column_map
+
+    def drop(self, content: dict[str, Any], columns: list[str]) -> None:
+        """The header has named them already."""
+
+    def field_name(self, field: str) -> str:
+        return field.removeprefix("run.")
+
+
+def _find_header(beginning: str, options: ImportOptions) -> _Header:
+    """The first row that names enough columns. If none does, the refusal is about the one that came closest."""
+    candidates = []
+    lines = list(islice(io.StringIO(beginning), _HEADER_WITHIN_LINES + _HEADER_LINES))
+    for number, line in enumerate(lines[:_HEADER_WITHIN_LINES], 1):
+        for separator in _SEPARATORS:
+            if separator in line or separator == ",":
+                # A heading that was wrapped in its cell goes on in the next line.
+                following = _Lines(io.StringIO("".join(lines[number : number + _HEADER_LINES])))
+                columns = _cells(line, following, separator) or _tidy(line.split(separator))
+                if len(columns) > _MAX_COLUMNS:
+                    raise UnreadableError("too_many_columns", f"has more than {_MAX_COLUMNS:,} columns")
+                column_map = ColumnMap(columns, options)
+                if column_map.by_key or column_map.in_template:
+                    candidates.append(_Header(number, number + following.number, separator, columns, column_map))
+        if any(not header.column_map.header_problems() for header in candidates[-len(_SEPARATORS) :]):
+            break
+    if not candidates:
+        raise UnreadableError(
+            "no_header",
+            f"has no header row that names run_id or status in its first {_HEADER_WITHIN_LINES} lines; "
+            "add one, or name the columns with --map COLUMN=run_id and --map COLUMN=status",
+        )
+    best = min(
+        candidates, key=lambda header: (len(header.column_map.header_problems()), -len(header.column_map.by_key))
+    )
+    if problems := best.column_map.header_problems() + best.column_map.load_problems():
+        raise UnreadableError.of(
+            [Problem(None, "unusable_header", f"line {best.line} {problem}") for problem in problems]
+        )
+    return best
+
+
+def _dropped_columns(header: _Header) -> list[str]:
+    dropped = set(header.column_map.dropped)
+    names = enumerate(header.columns, 1)
+    return [shown(name.replace("\n", " "), f"column {number}") for number, name in names if name in dropped]
+
+
+def _read_table(text: TextIO, header: _Header) -> Iterator[Row]:
+    """Each row as a dict by column. Blank rows, rulers, row counts and repeats of the header are left out."""
+    lines, columns = _Lines(text), header.columns
+    for _ in range(header.last_line):
+        lines.take()
+    while line := lines.take():
+        number = lines.number
+        if _DECORATION.fullmatch(line):
+            continue
+        # A byte-order mark in mid-file is where two saved files were joined.
+        cells = _cells(line.removeprefix("\ufeff"), lines, header.separator)
+        if cells is None:
+            yield Row(number, _OPEN_QUOTE)
+        elif any(cells[len(columns) :]):
+            # The cells have shifted, so text that was to be dropped may now stand in a column that is kept.
+            yield Row(number, _EXTRA_CELLS)
+        elif any(cells) and cells != columns:
+            yield Row(number, dict(zip(columns, cells, strict=False)))
+
+
+class _Lines:
+    """Numbered lines, which can be put back."""
+
+    def __init__(self, text: TextIO) -> None:
+        self.number = 0
+        self._text = text
+        self._put_back: deque[str] = deque()
+        self._read_again = 0
+
+    def take(self) -> str:
+        line = self._put_back.popleft() if self._put_back else self._text.readline(_MAX_ROW_LENGTH)
+        self.number += bool(line)
+        if len(line) == _MAX_ROW_LENGTH:
+            raise UnreadableError("too_large", f"line {self.number} is longer than {_MAX_ROW_LENGTH // 2**20} MiB")
+        return line
+
+    def put_back(self, lines: list[str]) -> None:
+        self._put_back.extendleft(reversed(lines))
+        self.number -= len(lines)
+        self._read_again += len(lines)
+        if self._read_again > _MAX_LINES_READ_AGAIN:
+            raise UnreadableError(_OPEN_QUOTE.rule, f"has too many unclosed quotation marks, up to line {self.number}")
+
+
+def _cells(line: str, lines: _Lines, separator: str) -> list[str] | None:
+    """None if a quote is left open. The lines that it swallowed are then read again, as rows of their own."""
+    if '"' not in line:
+        return _tidy(line.split(separator))
+    further: list[str] = []
+    ran_out = False
+
+    def feed() -> Iterator[str]:
+        nonlocal ran_out
+        yield line
+        length = len(line)
+        while length < _MAX_ROW_LENGTH and (following := lines.take()):
+            further.append(following)
+            length += len(following)
+            yield following
+        ran_out = True
+
+    cells = next(csv.reader(feed(), delimiter=separator, skipinitialspace=True))
+    if ran_out or (further and not _is_well_quoted(line + "".join(further), separator)):
+        lines.put_back(further)
+        return None
+    return _tidy(cells)
+
+
+def _is_well_quoted(row: str, separator: str) -> bool:
+    """False if the quote that seemed to close a cell is really the one that opens a later row's."""
+    between = re.escape(separator)
+    cell = rf' *+(?:"(?:[^"]++|"")*+" *+|(?!")[^{between}\n]*+)'
+    return re.fullmatch(rf"{cell}(?:{between}{cell})*+\n?", row) is not None
+
+
+def _tidy(cells: list[str]) -> list[str]:
+    # macOS saves accents as separate characters. They look the same, so they must pair the same.
+    return [cell.strip() if cell.isascii() else unicodedata.normalize("NFC", cell).strip() for cell in cells]

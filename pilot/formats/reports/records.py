@@ -1,0 +1,144 @@
+"""Turns a row of any format into what the API takes as an observation. Validation comes after."""
+
+from collections import Counter
+from collections.abc import Callable
+from contextlib import suppress
+from datetime import datetime, timedelta
+from typing import Any, TypeVar
+
+from pilot.core.errors import RefusedError
+from pilot.core.times import format_time
+from pilot.core.validation.values import MAX_DURATION_MS, checked_ref
+from pilot.formats.reports.columns import ColumnMap, advice_for_missing
+from pilot.formats.reports.keys import FIELD_PREFIX, NESTED_KEYS, RUN_KEYS, fold
+from pilot.formats.reports.options import ImportOptions
+from pilot.formats.reports.readers.base import FormatReader
+from pilot.formats.reports.run_ids import START_NAMES, RunIdTemplate
+
+T = TypeVar("T")
+
+_REQUIRED = ("run_id", "status", "side", "project_id", "automation_id")
+
+
+class RecordBuilder:
+    """Builds one file's records, and counts what the person should be told about them."""
+
+    def __init__(self, options: ImportOptions, reader: FormatReader) -> None:
+        self.without_time = 0
+        self.overruled: Counter[str] = Counter()
+        self._options = options
+        self._reader = reader
+        self._value_reader = reader.values
+
+    def build(self, cells: dict[str, Any], column_map: ColumnMap) -> dict[str, Any]:
+        cells = self._value_reader.cleaned(cells, column_map)
+        values = {
+            key: value for key, column in column_map.by_key.items() if (value := cells.get(column)) not in ("", None)
+        }
+        for key, default in self._options.defaults.items():
+            own = str(values.setdefault(key, default))
+            if key == "side" and own.lower() != default.lower():
+                advice = "is not the side given by --side; leave that out for a file that holds both sides"
+                raise RefusedError("side_conflict", advice, key)
+            if key != "side" and own != default:
+                self.overruled[key] += 1
+        self._reader.fill_in(values)
+        time = self._convert(values)
+        if self._options.run_id:
+            self._build_run_id(self._options.run_id, values, cells, column_map, time)
+        for key in _REQUIRED:
+            if key not in values:
+                raise RefusedError("required", advice_for_missing(key), key)
+        self.without_time += time is None
+        return self._nested(values)
+
+    def _convert(self, values: dict[str, Any]) -> datetime | None:
+        """Reads the keys that are not text, in place, and returns the time."""
+        if isinstance(side := values.get("side"), str):
+            values["side"] = side.lower()
+        if isinstance(count := values.get("attempt_count"), str):
+            values["attempt_count"] = _about("attempt_count", self._value_reader.numbers.count, count)
+        elif isinstance(count, float) and count.is_integer():  # as pandas writes a column that has gaps
+            values["attempt_count"] = int(count)
+        if isinstance(duration := values.get("duration_ms"), str):
+            values["duration_ms"] = _about("duration_ms", self._value_reader.numbers.milliseconds, duration)
+        if isinstance(steps := values.get("steps"), list):
+            for step in steps:
+                if isinstance(step, dict) and step.get("completed_at"):
+                    completed = _about("steps.completed_at", self._value_reader.dates.read, step["completed_at"])
+                    step["completed_at"] = completed and format_time(completed)
+        time = (
+            _about("observed_at", self._value_reader.dates.read, values.pop("observed_at"))
+            if "observed_at" in values
+            else None
+        )
+        if time:
+            values["observed_at"] = format_time(time)
+        return time
+
+    def _build_run_id(
+        self,
+        template: RunIdTemplate,
+        values: dict[str, Any],
+        cells: dict[str, Any],
+        column_map: ColumnMap,
+        end: datetime | None,
+    ) -> None:
+        def text_of(name: str) -> str:
+            if name in column_map.in_template:
+                value = cells.get(column_map.in_template[name])
+            else:
+                known = {**values, **{FIELD_PREFIX + key: item for key, item in _fields_of(values).items()}}
+                value = next((item for key, item in known.items() if fold(key) == name), None)
+            if value in ("", None) or isinstance(value, dict | list):
+                raise RefusedError("required", f"needs a value for {template.names[name]}, by --run-id", "run_id")
+            return self._value_reader.run_id(str(value))
+
+        def time_of(name: str) -> datetime:
+            if name in START_NAMES and name not in column_map.in_template and end:
+                duration = values.get("duration_ms", 0)
+                is_usable = not isinstance(duration, dict | list)
+                took = float(duration) if is_usable and 0 <= duration <= MAX_DURATION_MS else 0
+                time: datetime | None = end - timedelta(milliseconds=took)
+            else:
+                time = _about(
+                    "run_id", self._value_reader.dates.read, text_of(name), f"needs {template.names[name]}, which "
+                )
+            if time is None:
+                raise RefusedError("required", f"needs a time for {template.names[name]}, by --run-id", "run_id")
+            return time.astimezone(self._value_reader.dates.zone)
+
+        built = template.fill(text_of, time_of, column_map.starts)
+        # The id that the file came with is the system's own. It is kept if it may be, and costs nothing if not.
+        if (own := values.get("run_id")) and str(own) != built:
+            with suppress(RefusedError):
+                values.setdefault("trace_id", checked_ref(str(own)))
+        values["run_id"] = built
+
+    def _nested(self, values: dict[str, Any]) -> dict[str, Any]:
+        run: dict[str, Any] = {}
+        fields: dict[str, Any] = {}
+        record: dict[str, Any] = {"run": run}
+        for key, value in values.items():
+            if key.startswith(FIELD_PREFIX):
+                fields[key.removeprefix(FIELD_PREFIX)] = self._value_reader.field(value)
+            else:
+                # A database's JSON export writes a numeric id as a number.
+                is_numeric_text = type(value) is int and key not in ("attempt_count", "duration_ms", *NESTED_KEYS)
+                (run if key in RUN_KEYS else record)[key] = str(value) if is_numeric_text else value
+        run["run_id"] = self._value_reader.run_id(run["run_id"])
+        if fields and isinstance(record.get("fields", {}), dict):
+            record["fields"] = fields | record.get("fields", {})
+        return record
+
+
+def _fields_of(values: dict[str, Any]) -> dict[str, Any]:
+    fields = values.get("fields")
+    return fields if isinstance(fields, dict) else {}
+
+
+def _about(field: str, read: Callable[[Any], T], value: Any, preface: str = "") -> T:
+    try:
+        return read(value)
+    except RefusedError as refusal:
+        raise RefusedError(refusal.rule, preface + refusal.message, field) from None
