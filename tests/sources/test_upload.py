@@ -5,6 +5,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from playwright.sync_api import expect
 
 from pilot.access.models import Project
+from pilot.formats.reports import FORMATS
 from pilot.runs.models import ReportCount
 from tests.support.reports import observed, unique
 
@@ -130,3 +131,9 @@ def test_in_a_browser_one_choice_of_file_serves_the_preview_the_import_and_an_ex
         [project, "billing", "T-1", "missing_current", "2026-02-01T09:00:00Z"]
     ]
     assert server.places_holding("zq-log") == server.places_holding("zq-path") == []
+
+
+def test_the_form_offers_every_report_format(signed_in):
+    page = signed_in("operator").get("/import/").text
+    for name, title in FORMATS.items():
+        assert f'<option value="{name}">{title}</option>' in page
