@@ -38,7 +38,7 @@ _outboxes: "weakref.WeakSet[Outbox]" = weakref.WeakSet()
 
 class Outbox:
     def __init__(self, transport: Transport | None, *, max_bytes: int, exit_timeout: float) -> None:
-        self.tally = StatsCounter()
+        self.counter = StatsCounter()
         self.pid = os.getpid()
         self.exit_timeout = exit_timeout
         self._transport = transport
@@ -73,7 +73,7 @@ class Outbox:
                 if self._count in (1, _BATCH_RECORDS):
                     self._changed.notify_all()
                 return
-        self.tally.dropped(refusal)
+        self.counter.dropped(refusal)
 
     def candidate_started(self) -> None:
         """An experiment's candidate is under way, and a flush should wait for its report."""
@@ -87,7 +87,7 @@ class Outbox:
 
     def stats(self) -> Stats:
         with self._changed:
-            return self.tally.stats(self._count)
+            return self.counter.stats(self._count)
 
     def flush(self, timeout: float) -> bool:
         with self._changed:
@@ -112,7 +112,7 @@ class Outbox:
     def _give_up(self) -> None:
         with self._changed:
             if unsent := self._count:
-                self.tally.dropped(_UNSENT, unsent)
+                self.counter.dropped(_UNSENT, unsent)
             self._queues.clear()
             self._count = self._bytes = 0
             self._is_closed = True
@@ -131,10 +131,10 @@ class Outbox:
             if self._is_closed:  # the batch was already counted as unsent
                 return
             for problem in delivered.refused:
-                self.tally.dropped(problem)
+                self.counter.dropped(problem)
             with self._changed:
                 if not self._is_closed:
-                    self.tally.sent(len(records) - len(delivered.refused))
+                    self.counter.sent(len(records) - len(delivered.refused))
                     self._count -= len(records)
                     self._bytes -= sum(map(sys.getsizeof, records))
                     self._changed.notify_all()
@@ -170,7 +170,7 @@ class Outbox:
             if server_errors == _TRIES_AFTER_SERVER_ERROR:
                 return Delivered([_SERVER_ERROR] * len(records))
             cause = f"answers {outcome.status}" if outcome.status else "cannot be reached"
-            self.tally.warn_once("retrying", "pilot %s. Records are queued, and will be sent again.", cause)
+            self.counter.warn_once("retrying", "pilot %s. Records are queued, and will be sent again.", cause)
             wait = _BACKOFF.pause(failures, asked=outcome.after, jitter=_jitter.uniform(0.5, 1))
             failures += 1
             time.sleep(_HURRIED_BACKOFF_SECONDS)

@@ -57,7 +57,7 @@ class Reporter:
     def report(self, kind: type[Record], record: Record | Mapping[str, Any], **defaults: Any) -> None:
         try:
             if self._misconfigured:
-                self.outbox.tally.dropped(self._misconfigured)
+                self.outbox.counter.dropped(self._misconfigured)
                 return
             values = _plain(record, defaults)
             # Left to the server, the time would be that of delivery, which an outage delays.
@@ -69,7 +69,7 @@ class Reporter:
             self.drop(fault)
 
     def drop(self, cause: BaseException) -> None:
-        self.outbox.tally.dropped(_problem(cause))
+        self.outbox.counter.dropped(_problem(cause))
 
 
 def spell_run_id(run_id: object) -> object:
