@@ -4,6 +4,7 @@ from typing import Annotated
 
 from pydantic import Field
 
+from pilot.core.revisions import Revision
 from pilot.core.roles import Role
 from pilot.core.validation.base import Record
 from pilot.core.validation.values import Refs, SafeRef
@@ -23,6 +24,7 @@ class UserChange(Record):
     projects: Refs = ()
     is_active: bool = False
     password: Password = ""
+    revision: Revision = ""
 
 
 class NewToken(Record):

@@ -14,7 +14,8 @@ from pilot.web.inputs import query_string, read_record
 from pilot.web.pages import PageRequest, page
 from pilot.web.paging import paginate
 
-_HAVE_A_PAGE = ("automation", "decision", "divergence", "project", "version")  # each noun is also its URL's name
+_PAGES = {noun: noun for noun in ("automation", "decision", "divergence", "project", "version")}
+_PAGES["import"] = "import-detail"
 _CHOICES = {"projects": "project_ref", "automations": "automation_ref", "actors": "actor", "actions": "action"}
 
 
@@ -39,7 +40,7 @@ def audit_list(request: PageRequest) -> HttpResponse:
 
 def _address(entry: AuditEntry) -> str:
     noun, _, pk = entry.subject.partition(":")
-    return reverse(noun, args=[pk]) if noun in _HAVE_A_PAGE and pk.isdecimal() else ""
+    return reverse(_PAGES[noun], args=[pk]) if noun in _PAGES and pk.isdecimal() else ""
 
 
 def _facts(details: dict[str, Any]) -> Iterator[tuple[str, str]]:

@@ -43,12 +43,13 @@ class _Timed:
 class Step(_Timed):
     """One step of a run. Set `status` for an end that is no exception, such as `skipped` or `blocked`."""
 
-    def __init__(self, step_id: str, reporter: Reporter, results: list[dict[str, Any]]) -> None:
+    def __init__(self, step_id: str, item: str | int, reporter: Reporter, results: list[dict[str, Any]]) -> None:
         self.status: str = ActivityStatus.OK
         self.failure_category = ""
         self.safe_summary = ""
         self.refs: list[str] = []
         self._step_id = step_id
+        self._item = str(item)
         self._reporter = reporter
         self._results = results
 
@@ -66,6 +67,7 @@ class Step(_Timed):
                 "refs": self.refs,
                 "completed_at": self._reporter.now(),
                 "duration_ms": duration_ms,
+                "item": self._item,
             }
         )
 
@@ -88,9 +90,9 @@ class Run(_Timed):
         self._steps: list[dict[str, Any]] = []
         self._pid = os.getpid()
 
-    def step(self, step_id: str) -> Step:
-        """A block that is reported as one result of the step."""
-        return Step(step_id, self._reporter, self._steps)
+    def step(self, step_id: str, item: str | int = "") -> Step:
+        """A block that is reported as one result of the step. In a fan-out, `item` tells its copies apart."""
+        return Step(step_id, item, self._reporter, self._steps)
 
     def _begin(self) -> None:
         self._pid = os.getpid()

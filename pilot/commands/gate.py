@@ -2,7 +2,7 @@
 
 import argparse
 import json
-import textwrap
+from itertools import groupby
 from typing import Any
 
 from pilot.commands.shared.remote import Server, add_url_argument
@@ -44,8 +44,11 @@ def _from_home(target: _Target) -> Any:
     from pilot.core.actor import LOCAL
     from pilot.cutover.readiness.selectors import readiness_of
     from pilot.runs.automations.selectors import named_automation
+    from pilot.runs.judging.services import finish_rejudging
 
-    return readiness_of(named_automation(LOCAL, target.project_id, target.automation_id)).model_dump(mode="json")
+    automation = named_automation(LOCAL, target.project_id, target.automation_id)
+    finish_rejudging(automation.pk)
+    return readiness_of(automation).model_dump(mode="json")
 
 
 def _from_server(url: str, target: _Target) -> Any:
@@ -59,9 +62,18 @@ def _from_server(url: str, target: _Target) -> Any:
 
 def _as_text(readiness: dict[str, Any]) -> str:
     verdict, stage = (readiness[key].replace("_", " ") for key in ("verdict", "stage"))
-    lines = [f"{readiness['project_id']} / {readiness['automation_id']} ({stage}): {verdict}", readiness["summary"], ""]
-    for check in readiness["checks"]:
-        lines.append(f"  {check['state']:<14}{check['name']:<15}{check['figure']} (needs: {check['needs']})")
-        if check["state"] != "pass" and check["detail"] != readiness["summary"]:
-            lines.append(textwrap.indent(check["detail"], _DETAIL_INDENT))
+    version = f", version {label}" if (label := readiness["workflow_version"]) else ""
+    lines = [
+        f"{readiness['project_id']} / {readiness['automation_id']} ({stage}{version}): {verdict}",
+        readiness["summary"],
+    ]
+    if readiness["unmet"]:
+        lines.append(f"Next: {readiness['next_step']}")
+    for question, checks in groupby(readiness["checks"], key=lambda check: check["question"]):
+        lines += ["", question]
+        for check in checks:
+            lines.append(f"  {check['state']:<14}{check['name']:<15}{check['figure']} (needs: {check['needs']})")
+            if check["state"] != "pass":
+                told = (readiness["summary"], readiness["next_step"])
+                lines += [_DETAIL_INDENT + check[key] for key in ("detail", "advice") if check[key] not in told]
     return "\n".join(lines)

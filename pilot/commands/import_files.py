@@ -10,21 +10,20 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, nullcontext
 from functools import partial
 from pathlib import Path
-from typing import IO, Any
+from typing import IO
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
 
 from pilot.commands.shared.remote import Server, add_url_argument
-from pilot.core.errors import Problem, RefusedError
-from pilot.core.records.reports import IngestAnswer, Observation
+from pilot.commands.shared.remote_import import RemoteImport
+from pilot.core.errors import RefusedError
 from pilot.core.records.vocabulary import Side
 from pilot.formats import reports
 
 ALL_STORED, SOME_REJECTED, UNREADABLE = 0, 1, 2
 
 _MAX_REJECTIONS_SHOWN = 50
-_MAX_REQUEST_BYTES = 512 * 1024  # under the 1 MiB that proxies commonly allow
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -54,11 +53,12 @@ def run(arguments: argparse.Namespace) -> int:
     with tempfile.SpooledTemporaryFile(2**20, "w+", encoding="utf-8") as errors:
         job = _Import(options, store, errors)
         is_whole = job.load_all(arguments.files)
+        import_id = getattr(store, "id", None)  # a dry run has none
         if is_whole or job.outcome.total:
             if arguments.output == "json":
-                _print_json(job.outcome, errors)
+                _print_json(job.outcome, import_id, errors)
             else:
-                _print_text(job.outcome, is_dry_run=arguments.dry_run)
+                _print_text(job.outcome, import_id, is_dry_run=arguments.dry_run)
     if not is_whole:
         return UNREADABLE
     return SOME_REJECTED if job.outcome.rejected else ALL_STORED
@@ -108,6 +108,8 @@ class _Import:
                         self._tell("The import stopped part-way. Run it again: what is stored counts as duplicates.")
                     return False
                 done += size
+        for note in self.outcome.notes():
+            self._tell(note)
         if self.outcome.rejected > _MAX_REJECTIONS_SHOWN:
             counts = ", ".join(f"{rule} {count:,}" for rule, count in self._rules.most_common())
             self._tell(f"Rejected, by rule: {counts}. --output json lists every line.")
@@ -156,68 +158,27 @@ def _store(arguments: argparse.Namespace) -> reports.Store:
     if arguments.dry_run:
         return reports.check_only
     if arguments.url:
-        return partial(_post, Server(arguments.url))
+        return RemoteImport(Server(arguments.url))
     from pilot.config.boot import boot
 
     boot()
     from pilot.core.actor import LOCAL
-    from pilot.runs.ingest.services import ingest
+    from pilot.sources.stores import LocalImport
 
-    return partial(ingest, LOCAL, "observations")
-
-
-def _post(server: Server, records: list[dict[str, Any]]) -> IngestAnswer:
-    """Screens first, so that an unsafe value never leaves the host."""
-    valid, errors = reports.screen(records)
-    accepted = duplicates = 0
-    for lines in _requests(valid):
-        _, body = server.call(
-            "POST",
-            "observations/",
-            expect=(200, 400),
-            content=b"\n".join(lines.values()),
-            headers={"Content-Type": "application/x-ndjson"},
-        )
-        answer, indexes = _ingest_answer(body, len(lines)), list(lines)
-        accepted += answer.accepted
-        duplicates += answer.duplicates
-        errors += [error.model_copy(update={"index": indexes[error.index]}) for error in answer.errors]
-    return IngestAnswer(accepted=accepted, duplicates=duplicates, errors=tuple(errors))
+    return LocalImport(LOCAL)
 
 
-def _requests(observations: dict[int, Observation]) -> Iterator[dict[int, bytes]]:
-    lines: dict[int, bytes] = {}
-    size = 0
-    for index, observation in observations.items():
-        line = observation.model_dump_json(exclude_defaults=True).encode()
-        if lines and size + len(line) > _MAX_REQUEST_BYTES:
-            yield lines
-            lines, size = {}, 0
-        lines[index] = line
-        size += len(line)
-    if lines:
-        yield lines
-
-
-def _ingest_answer(body: Any, count: int) -> IngestAnswer:
-    if isinstance(body, dict) and "accepted" in body:
-        answer = IngestAnswer.model_validate(body, extra="ignore")
-        if answer.accepted + answer.duplicates + len(answer.errors) == count:
-            return answer
-    elif isinstance(body, dict) and body.get("errors"):
-        raise RefusedError.of([Problem(error["field"], error["rule"], error["message"]) for error in body["errors"]])
-    raise RefusedError("unexpected_answer", "did not account for the records; is it a pilot server?", "--url")
-
-
-def _print_json(outcome: reports.ImportTotals, errors: IO[str]) -> None:
+def _print_json(outcome: reports.ImportTotals, import_id: int | None, errors: IO[str]) -> None:
     sys.stdout.write(f'{{"accepted": {outcome.accepted}, "duplicates": {outcome.duplicates}, "errors": [')
     errors.seek(0)
     sys.stdout.writelines(iter(partial(errors.read, 2**16), ""))
-    print("]}")
+    print(f'], "import_id": {json.dumps(import_id)}}}')
 
 
-def _print_text(outcome: reports.ImportTotals, *, is_dry_run: bool) -> None:
+def _print_text(outcome: reports.ImportTotals, import_id: int | None, *, is_dry_run: bool) -> None:
     if is_dry_run:
         print(f"{outcome.accepted:,} valid, {outcome.rejected:,} rejected. Nothing was stored.")
     else:
         print(f"{outcome.accepted:,} stored, {outcome.duplicates:,} already there, {outcome.rejected:,} rejected.")
+        if import_id:
+            print(f"This is import {import_id}. The Imports page can withdraw it.", file=sys.stderr)

@@ -1,6 +1,7 @@
 """The rules of pilot: pure Python, with no Django and no I/O. What this module exports is the public surface."""
 
-from pilot.core.comparison.judge import Comparison, Difference, compare_observations
+from pilot.core.comparison.differences import Difference
+from pilot.core.comparison.judge import Comparison, compare_observations
 from pilot.core.comparison.rules import ComparisonRule
 from pilot.core.errors import InvalidIntakeError, Problem, RefusedError, UnsafeMetadataError
 from pilot.core.ports import (

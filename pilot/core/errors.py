@@ -60,3 +60,7 @@ class ThrottledError(RefusedError):
 
 class UnauthenticatedError(RefusedError):
     """There is no valid token."""
+
+
+class UnsupportedError(RefusedError):
+    """The body is in an encoding that pilot does not read."""

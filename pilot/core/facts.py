@@ -1,12 +1,15 @@
 """What readiness is judged on, and what each check answers."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+from pilot.core.settings import ComparisonSettings
+from pilot.core.statistics.chance import NO_RUNS, Failures
 
 __all__ = ["Check", "CheckName", "CheckState", "Facts", "Percentiles"]
 
-COUNTED_UP_TO = 1000  # of runs that no tally counts; a figure that reaches it reads "or more"
+COUNTED_UP_TO = 1000  # of runs that are not counted as they arrive; a figure that reaches it reads "or more"
 
 
 class CheckName(StrEnum):
@@ -21,6 +24,11 @@ class CheckName(StrEnum):
     FRESHNESS = "freshness"
     REWRITES = "rewrites"
     DURATION = "duration"
+    RERUNS = "reruns"
+    OUTPUTS = "outputs"
+    STATUSES = "statuses"
+    SUCCESS_PATHS = "success_paths"
+    HEALTH = "health"
 
 
 class CheckState(StrEnum):
@@ -30,14 +38,25 @@ class CheckState(StrEnum):
 
 
 @dataclass(frozen=True)
+class Offer:
+    """A change of settings that would be an honest answer to an unmet check, as `PATCH automations/{id}/` takes it."""
+
+    label: str
+    patch: dict[str, Any]
+
+
+@dataclass(frozen=True)
 class Check:
-    """`figure` is what was found and `needs` what the policy asks, each in a few words."""
+    """`figure` is what was found and `needs` what the policy asks, each in a few words. `advice` is the way through."""
 
     name: CheckName
     state: CheckState
     figure: str
     needs: str
     detail: str
+    advice: str = ""
+    offers: tuple[Offer, ...] = ()
+    see: tuple[str, ...] = ()  # the runs behind it, as the filter `evidence` names them, or the page that mends it
 
 
 class Percentiles(NamedTuple):
@@ -59,10 +78,30 @@ class Facts:
     overdue: int = 0  # pending, and past their grace
     hung: int = 0  # pending for longer than the policy's max_run_hours
 
+    doubtful: int = 0  # pending, with a shadow that has failed, or last results that mismatched
+    refused: int = 0  # missing a side whose report was refused
+    undated: int = 0  # compared, but imported with no time, and so in no other figure
+    label: str | None = None  # the shadow's version. None: there is no result yet, or all versions count
+    recent_labels: tuple[str, ...] = ()  # of the shadow's results in the last grace period
+    labels_in_window: int = 0
+    in_all_versions: Failures = NO_RUNS  # the window's mismatches among its compared runs, whatever their label
+
     # Of the compared runs.
     status_only: int = 0
-    current_failed: int = 0
+    current_failed: int = 0  # final, and no success
+    current_hung: int = 0
+    failed_on_current_alone: int = 0  # of `current_failed`, those in which not both sides have a failure status
+    shadow_failed: int = 0
     derived: int = 0
+    copies: int = 0
+    without_outputs: int = 0
+    are_outputs_constant: bool = False
+    steps_on_current_alone: int = 0
+    unlisted: int = 0  # with a status that is neither a success nor a failure
+    unlisted_statuses: tuple[str, ...] = ()
+    reruns: int = 0  # clean ones that hide an earlier result, and those in `replaced_by_other_labels`
+    replaced_by_other_labels: int = 0  # wrong results of this version, in runs that are now another's
+    streak_since_reruns: int = 0  # as `clean_streak`, were those mismatches
     clean_streak: int = 0  # later than every mismatch; counting may stop at the policy's min_clean_runs
     oldest_ns: int | None = None
     newest_ns: int | None = None
@@ -76,6 +115,13 @@ class Facts:
     unproven_steps: tuple[str, ...] = ()
     awaiting_versions: tuple[str, ...] | None = None  # None: no workflow of either side has one
 
+    # Only while it is cut over.
+    cut_over_ns: int | None = None
+    newest_result_ns: int | None = None
+    newest_results: Failures = NO_RUNS
+    approved_results: Failures = NO_RUNS
+
+    settings: ComparisonSettings = field(default_factory=ComparisonSettings)  # what an offer adds to
     is_rejudging: bool = False
     is_cut_over: bool = False
     is_sandbox: bool = False

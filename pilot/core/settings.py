@@ -2,28 +2,54 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field, StrictBool
 
 from pilot.core.errors import RefusedError
+from pilot.core.records.statuses import folded_status, one_word_status
 from pilot.core.validation.base import Record
 from pilot.core.validation.values import Count, Refs, SafeRef, mapping_of_at_most
 
 _YEAR_HOURS = 366 * 24
-_IN_FLIGHT = "queued scheduled pending claiming starting started running in_progress retry verifying"
+_IN_FLIGHT = (
+    "queued scheduled pending claiming starting started running in_progress retry verifying"
+    " waiting deferred paused retrying up_for_retry"
+)
+_FAILURES = (
+    "failed failure error blocked timeout timed_out cancelled canceled aborted terminated crashed"
+    " runner_unavailable policy_denied"
+)
+DEFAULT_FAILURE_INCREASE = 0.05
 
 
 def _unambiguous(status_map: dict[str, str]) -> dict[str, str]:
-    if len({(old.lower(), new.lower()) for old, new in status_map.items()}) > len({old.lower() for old in status_map}):
-        raise RefusedError("ambiguous", "gives one status two translations; statuses ignore letter case")
+    pairs = {(folded_status(old), folded_status(new)) for old, new in status_map.items()}
+    if len(pairs) > len(dict(pairs)):
+        raise RefusedError("ambiguous", "gives one status two translations; letter case, - and _ make no difference")
     return status_map
 
 
+def _spelled_as_imported(status_map: Any) -> Any:
+    if not isinstance(status_map, dict):
+        return status_map
+    pairs = [(one_word_status(old), one_word_status(new)) for old, new in status_map.items()]
+    if any(dict(pairs)[old] != new for old, new in pairs):
+        raise RefusedError("ambiguous", "gives one status two translations; a space is read as _")
+    return dict(pairs)
+
+
 class ComparisonSettings(Record):
-    status_map: Annotated[dict[SafeRef, SafeRef], mapping_of_at_most(100), AfterValidator(_unambiguous)] = {}
+    status_map: Annotated[
+        dict[SafeRef, SafeRef],
+        BeforeValidator(_spelled_as_imported),
+        mapping_of_at_most(100),
+        AfterValidator(_unambiguous),
+    ] = {}
     in_flight_statuses: Refs = tuple(_IN_FLIGHT.split())
     success_statuses: Refs = ("completed", "succeeded", "success", "done", "ok")
     grace_seconds: Annotated[Count, Field(le=_YEAR_HOURS * 3600)] = 900
     shadow_source: Literal["posted", "durable"] = "posted"
+    failure_statuses: Refs = tuple(_FAILURES.split())
+    evidence_versions: Literal["newest", "all"] = "newest"
 
 
 class Policy(Record):
@@ -38,6 +64,9 @@ class Policy(Record):
     min_soak_hours: Annotated[float, Field(strict=True, ge=0, le=10 * _YEAR_HOURS)] = 24
     max_silence_hours: Annotated[float, Field(strict=True, gt=0, le=10 * _YEAR_HOURS)] = 48
     max_slowdown: Annotated[float, Field(strict=True, gt=0, le=1_000_000)] | None = None
+    require_outputs: StrictBool = True
+    min_success_share: Annotated[float, Field(strict=True, ge=0, le=1)] = 0.5
+    max_failure_increase: Annotated[float, Field(strict=True, gt=0, lt=1)] | None = None
 
 
 class AutomationSettings(ComparisonSettings):

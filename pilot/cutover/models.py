@@ -58,6 +58,7 @@ class LastReadiness(models.Model):
     verdict = models.TextField()
     unmet = models.JSONField()  # check names
     summary = models.TextField()
+    next_step = models.TextField(default="")
     as_of_ns = models.BigIntegerField()
     fingerprint = models.BigIntegerField()  # of what it was judged on, the clock aside
 

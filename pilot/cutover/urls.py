@@ -8,6 +8,7 @@ from pilot.cutover.readiness.pages import policy, readiness
 urlpatterns = [
     path("automations/<int:pk>/readiness/", readiness.readiness, name="readiness"),
     path("automations/<int:pk>/restart-evidence/", readiness.restart, name="restart-evidence"),
+    path("automations/<int:pk>/offer/", readiness.take_offer, name="take-offer"),
     path("automations/<int:pk>/decide/", decisions.new_decision, name="new-decision"),
     path("automations/<int:pk>/policy/", policy.automation_policy, name="policy"),
     path("projects/<int:pk>/policy/", policy.project_policy, name="project-policy"),

@@ -8,10 +8,11 @@ from django.conf import settings
 
 from pilot.core.errors import ConflictError
 from pilot.durable.options import durable_options
+from pilot.durable.services import forget_runs
 from pilot.durable.worker import outbox, recovery
 from pilot.durable.worker.deriving import derive
 from pilot.durable.worker.startup import open_engine
-from pilot.jobs.kinds import DERIVE_SHADOWS, FORGET_HISTORY, DeriveShadows, ForgetHistory
+from pilot.jobs.kinds import DERIVE_SHADOWS, FORGET_HISTORY, RUNS_REMOVED, DeriveShadows, ForgetHistory, RunsRemoved
 from pilot.jobs.registry import BACKLOGS, every, handles, while_working
 
 if TYPE_CHECKING:
@@ -42,6 +43,11 @@ def derive_runs(payload: DeriveShadows) -> None:
 
 def forget_history(payload: ForgetHistory) -> None:
     running_engine().forget(payload["workflow_ids"])
+
+
+@handles(RUNS_REMOVED)
+def runs_removed(payload: RunsRemoved) -> None:
+    forget_runs(payload["run_ids"])
 
 
 if settings.PILOT.durable_enabled:

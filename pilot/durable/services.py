@@ -64,7 +64,7 @@ def cancel_execution(actor: Actor, execution: Execution) -> None:
 
 
 def forget_runs(run_pks: Collection[int]) -> None:
-    """For retention: drops the executions of these runs, and has a worker drop their history from the engine."""
+    """Drops the executions of runs that are removed, and has a worker drop their history from the engine."""
     pks = list(run_pks)
     for start in range(0, len(pks), _BATCH):
         with write_transaction():

@@ -39,3 +39,17 @@ class ForgetHistory(TypedDict):
 
 
 FORGET_HISTORY: JobKind[ForgetHistory] = JobKind("durable.forget")
+
+
+class WithdrawImport(TypedDict):
+    import_id: int
+
+
+WITHDRAW_IMPORT: JobKind[WithdrawImport] = JobKind("runs.withdraw_import")
+
+
+class RunsRemoved(TypedDict):
+    run_ids: list[int]
+
+
+RUNS_REMOVED: JobKind[RunsRemoved] = JobKind("durable.runs_removed")

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import IO, Any
+from typing import IO
 
 from pilot.core.actor import Actor
 from pilot.core.errors import Problem
@@ -11,8 +11,9 @@ from pilot.core.records.vocabulary import Side
 from pilot.core.roles import Capability
 from pilot.core.validation.values import Scalar
 from pilot.formats import reports
-from pilot.runs.ingest.services import check, ingest
+from pilot.runs.ingest.services import check
 from pilot.runs.search.selectors import visible_runs
+from pilot.sources.stores import LocalImport
 
 _MAX_REJECTIONS = 50
 _RECORDS_SHOWN = 10
@@ -24,6 +25,7 @@ class Upload:
     """What became, or would become, of the files. It holds only screened values."""
 
     is_preview: bool
+    import_id: int | None = None
     outcome: reports.ImportTotals = field(default_factory=reports.ImportTotals)
     sample: list[Observation] = field(default_factory=list)
     """The first records that were taken."""
@@ -51,11 +53,13 @@ def take_files(
     actor.require(Capability.REPORT, options.defaults.get("project_id"))
     upload = Upload(is_preview)
 
-    def store(records: list[dict[str, Any]]) -> IngestAnswer:
-        answer = (check if is_preview else ingest)(actor, "observations", records)
+    stored = LocalImport(actor)
+
+    def store(batch: reports.Rows) -> IngestAnswer:
+        answer = check(actor, "observations", batch.rows) if is_preview else stored(batch)
         if room := _SAMPLE - len(upload.sample):
             refused = {error.index for error in answer.errors}
-            taken = [record for index, record in enumerate(records) if index not in refused]
+            taken = [record for index, record in enumerate(batch.rows) if index not in refused]
             upload.sample += map(Observation.model_validate, taken[:room])
         return answer
 
@@ -70,6 +74,8 @@ def take_files(
         else:
             for note in reader.notes():
                 upload.notes.setdefault(note, file.label)
+    upload.import_id = stored.id
+    upload.notes |= dict.fromkeys(upload.outcome.notes(), "All files")
     if actor.can(Capability.READ):
         upload.paired = _count_paired(actor, upload.sample)
     return upload

@@ -53,13 +53,13 @@ def insert(model: type[Model], columns: Sequence[str], rows: Sequence[Row], *, o
     conflict = f"ON CONFLICT {on_conflict}" if on_conflict else ""
     if _goes_as_json(rows):
         values = ", ".join(_given_values(model, tuple(columns)))
-        return _execute_many(f"{into} SELECT {values} FROM {_GIVEN} {conflict}", [[to_json(rows).decode()]])
+        return execute_many(f"{into} SELECT {values} FROM {_GIVEN} {conflict}", [[to_json(rows).decode()]])
     written = 0
     for size in _ROWS_A_STATEMENT:
         if whole := len(rows) - len(rows) % size:
             values = ",".join([f"({_placeholders(columns)})"] * size)
             statements = [list(chain.from_iterable(rows[start : start + size])) for start in range(0, whole, size)]
-            written += _execute_many(f"{into} VALUES {values} {conflict}", statements)
+            written += execute_many(f"{into} VALUES {values} {conflict}", statements)
             rows = rows[whole:]
     return written
 
@@ -69,10 +69,12 @@ def insert_new(model: type[Model], columns: Sequence[str], rows: Sequence[Row]) 
     return insert(model, columns, rows, on_conflict="DO NOTHING")
 
 
-def add_counts(model: type[Model], key_columns: Sequence[str], rows: Sequence[Row]) -> None:
-    """Each row is a key and then a number, which is added to the column `n` of that key. No key may come twice."""
-    addition = f"({_names(key_columns)}) DO UPDATE SET n = {model._meta.db_table}.n + excluded.n"
-    insert(model, (*key_columns, "n"), rows, on_conflict=addition)
+def add_counts(
+    model: type[Model], key_columns: Sequence[str], rows: Sequence[Row], counts: Sequence[str] = ("n",)
+) -> None:
+    """Each row is a key and then numbers, which are added to the columns `counts`. No key may come twice."""
+    sums = ", ".join(f'"{name}" = {model._meta.db_table}."{name}" + excluded."{name}"' for name in counts)
+    insert(model, (*key_columns, *counts), rows, on_conflict=f"({_names(key_columns)}) DO UPDATE SET {sums}")
 
 
 def update(model: type[Model], columns: Sequence[str], rows: Sequence[Row]) -> None:
@@ -81,7 +83,7 @@ def update(model: type[Model], columns: Sequence[str], rows: Sequence[Row]) -> N
     *values, pk = _given_values(model, (*columns, "id")) if as_json else ["%s"] * (len(columns) + 1)
     assignments = ", ".join(f'"{column}" = {value}' for column, value in zip(columns, values, strict=True))
     sql = f"UPDATE {model._meta.db_table} SET {assignments} {f'FROM {_GIVEN}' if as_json else ''} WHERE id = {pk}"
-    _execute_many(sql, [[to_json(rows).decode()]] if as_json else rows)
+    execute_many(sql, [[to_json(rows).decode()]] if as_json else rows)
 
 
 def _goes_as_json(rows: Sequence[Row]) -> bool:
@@ -102,7 +104,7 @@ def lock_rows(model: type[Model], ids: Collection[int]) -> bool:
     return True
 
 
-def _execute_many(sql: str, rows: Sequence[Row]) -> int:
+def execute_many(sql: str, rows: Sequence[Row]) -> int:
     if not rows:
         return 0
     with connection.cursor() as cursor:

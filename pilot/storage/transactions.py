@@ -64,3 +64,29 @@ def delete_in_batches(rows: QuerySet[Any], *, lock: Callable[[], object] = lambd
                 deleted += rows.filter(pk__in=found[start : start + _DELETED_AT_ONCE]).delete()[0]
             pause_for_other_writers()
     return deleted
+
+
+@contextmanager
+def read_snapshot() -> Iterator[None]:
+    """Its queries all see one moment, and hold up no writer. In a transaction, the caller's locks must see to that."""
+    if connection.in_atomic_block or (connection.vendor == "sqlite" and _is_reading()):
+        yield
+    elif connection.vendor == "sqlite":
+        _execute("BEGIN DEFERRED")  # `atomic()` would take the write lock
+        try:
+            yield
+        finally:
+            connection.connection.rollback()
+    else:
+        with transaction.atomic():
+            _execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY")
+            yield
+
+
+def _is_reading() -> bool:
+    return bool(connection.connection and connection.connection.in_transaction)
+
+
+def _execute(sql: str) -> None:
+    with connection.cursor() as cursor:
+        cursor.execute(sql)

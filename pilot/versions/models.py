@@ -6,6 +6,7 @@ from django.db import models
 from pydantic_core import from_json
 
 from pilot.access.models import Project
+from pilot.core.revisions import Shown, revision_of
 from pilot.core.stepids.definitions import WorkflowDef
 from pilot.storage.fields import RefField
 
@@ -70,6 +71,18 @@ class Version(models.Model):
     @property
     def proposers(self) -> tuple[str, str]:
         return self.submitted_by, self.author
+
+    @property
+    def shown(self) -> list[Shown]:
+        """Its steps and its parent never change."""
+        return [
+            Shown(f"this version is {self.state.replace('_', ' ')}"),
+            Shown(f"its author is {self.author or 'unnamed'}"),
+        ]
+
+    @property
+    def revision(self) -> str:
+        return revision_of(self.shown)
 
     @property
     def is_awaiting(self) -> bool:

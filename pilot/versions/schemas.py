@@ -2,6 +2,7 @@
 
 from pydantic import Field, StrictStr
 
+from pilot.core.revisions import Revision
 from pilot.core.stepids.definitions import DefinitionFormat
 from pilot.core.validation.base import Record
 from pilot.core.validation.values import OptionalRef, Reason, SafeRef
@@ -22,6 +23,7 @@ class VersionSubmission(Record):
 
 class VersionDecision(Record):
     reason: Reason
+    revision: Revision = ""
 
 
 class DiffPageQuery(Record):

@@ -5,7 +5,7 @@ from collections.abc import Collection
 from django.db.models import Prefetch, QuerySet
 
 from pilot.core.actor import Actor
-from pilot.core.comparison.judge import VersionBridge
+from pilot.core.comparison.differences import VersionBridge
 from pilot.core.stepids.definitions import WorkflowDef
 from pilot.core.stepids.lineage import StepHistory, VersionSteps, compose_renames, follow_steps
 from pilot.core.stepids.stability import StepIdReport, diff_step_ids

@@ -9,6 +9,7 @@ from pilot.access.services.projects import ensure_project
 from pilot.audit import services as audit
 from pilot.core.actor import Actor
 from pilot.core.errors import ConflictError, RefusedError
+from pilot.core.revisions import require_unchanged
 from pilot.core.roles import Capability
 from pilot.core.stepids.stability import StepIdCheck
 from pilot.jobs.kinds import WORKFLOW_CHANGED, WorkflowChanged
@@ -111,7 +112,8 @@ def _make_way(workflow: Workflow, successor: int | None = None) -> list[Version]
 def _open_decision(actor: Actor, version: Version, decision: VersionDecision) -> None:
     actor.require(Capability.APPROVE, version.workflow.project.ref)
     _lock(version.workflow)
-    version.refresh_from_db(fields=["state"])
+    version.refresh_from_db(fields=["state", "author"])
+    require_unchanged(decision.revision, version.shown)
     if not version.is_awaiting:
         raise ConflictError("not_awaiting_approval", f"this version is {version.state}, and waits for no decision")
     version.decided_by, version.decided_ns, version.reason = actor.name, time.time_ns(), decision.reason

@@ -1,5 +1,8 @@
 """The base of every API view. A method with no `@operation` is closed."""
 
+import gzip
+import io
+import zlib
 from collections.abc import Callable, Iterable, Mapping
 from functools import cache
 from typing import Annotated, Any, TypeVar, cast
@@ -12,7 +15,7 @@ from rest_framework.request import Request
 from rest_framework.views import APIView
 
 from pilot.core.actor import Actor
-from pilot.core.errors import Problem, TooLargeError
+from pilot.core.errors import Problem, RefusedError, TooLargeError, UnsupportedError
 from pilot.core.records.reports import MAX_BODY_BYTES
 from pilot.core.roles import Capability, smallest_role_with
 from pilot.core.times import format_time, from_ns
@@ -105,6 +108,20 @@ def answer(body: BaseModel, status: int = 200) -> HttpResponse:
     return HttpResponse(body.model_dump_json(by_alias=True), content_type="application/json", status=status)
 
 
+def _unpacked(body: bytes, encoding: str) -> bytes:
+    """It stops one byte past the limit, however much more the body would unpack to."""
+    encoding = encoding.strip().lower()
+    if encoding in ("", "identity"):
+        return body
+    if encoding not in ("gzip", "x-gzip"):
+        raise UnsupportedError("unsupported_encoding", "Content-Encoding must be gzip, or absent")
+    try:
+        with gzip.GzipFile(fileobj=io.BytesIO(body)) as packed:
+            return packed.read(MAX_BODY_BYTES + 1)
+    except (OSError, EOFError, zlib.error):
+        raise RefusedError("invalid_gzip", "the body is not whole gzip, as Content-Encoding says") from None
+
+
 class ApiView(APIView):
     actor: Actor
     http_method_names = ["get", "post", "patch", "delete", "head"]
@@ -128,8 +145,10 @@ class ApiView(APIView):
         environment = self.request.META
         is_chunked = not environment.get("CONTENT_LENGTH") and "HTTP_TRANSFER_ENCODING" in environment
         body: bytes = environment["wsgi.input"].read(MAX_BODY_BYTES + 1) if is_chunked else self.request.body
+        if len(body) <= MAX_BODY_BYTES:
+            body = _unpacked(body, self.request.headers.get("Content-Encoding", ""))
         if len(body) > MAX_BODY_BYTES:
-            raise TooLargeError("body_too_large", "a request holds at most 16 MiB")
+            raise TooLargeError("body_too_large", "a request holds at most 16 MiB, also once it is unpacked")
         return body
 
     def json_body(self) -> Any:

@@ -14,6 +14,7 @@ from pilot.core.errors import (
     ThrottledError,
     TooLargeError,
     UnauthenticatedError,
+    UnsupportedError,
 )
 
 _STATUSES = {
@@ -21,6 +22,7 @@ _STATUSES = {
     ForbiddenError: 403,
     ConflictError: 409,
     TooLargeError: 413,
+    UnsupportedError: 415,
     ThrottledError: 429,
 }
 _TITLES = {403: "Not allowed", 404: "Not found", 500: "Something went wrong", 503: "Unavailable for a moment"}
@@ -31,13 +33,14 @@ def status_of(refusal: RefusedError) -> int:
     return next((status for kind, status in _STATUSES.items() if isinstance(refusal, kind)), 400)
 
 
-def refuse(request: HttpRequest, status: int, problems: Sequence[Problem]) -> HttpResponse:
+def refuse(request: HttpRequest, status: int, problems: Sequence[Problem], revision: str = "") -> HttpResponse:
+    """`revision` covers what the problems say has changed. A form takes it over, so that a second try goes through."""
     response: HttpResponse
     if request.path.startswith(("/api/", "/healthz", "/metrics")):
         response = JsonResponse({"errors": [asdict(problem) for problem in problems]}, status=status)
     elif request.headers.get("HX-Request") and request.method == "POST" and status < 500:
         # The form stays as it was typed, and only its error box changes. htmx swaps on 200 alone.
-        fragment = render_to_string("web/problems.html", {"problems": problems})
+        fragment = render_to_string("web/problems.html", {"problems": problems, "revision": revision})
         response = HttpResponse(fragment, headers={"Pilot-Refused": str(status)})
     else:
         # No request context: this page must render while the database is down.
@@ -45,6 +48,7 @@ def refuse(request: HttpRequest, status: int, problems: Sequence[Problem]) -> Ht
             "problems": problems,
             "title": _TITLES.get(status, "Refused"),
             "was_posted": request.method == "POST",
+            "has_changed": bool(revision),
         }
         response = HttpResponse(render_to_string("web/error.html", context), status=status)
     if status == 401:

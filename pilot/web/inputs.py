@@ -58,3 +58,8 @@ def query_string(query: Record, **changes: Any) -> str:
     """A validated query as a query string. Links are built from this, never from what was typed."""
     values = {**query.model_dump(mode="json", exclude_defaults=True), **changes}
     return urlencode({name: value for name, value in values.items() if value not in (None, "", [])}, doseq=True)
+
+
+def sent_revision(form: QueryDict) -> dict[str, str]:
+    """For a patch that is put together from a form."""
+    return {"revision": form.get("revision", "")}

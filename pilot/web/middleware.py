@@ -110,7 +110,7 @@ class RefusalMiddleware:
     def process_exception(self, request: HttpRequest, fault: Exception) -> HttpResponse | None:
         if isinstance(fault, RefusedError):
             request.refused_by = fault.rule  # type: ignore[attr-defined]
-            return refuse(request, status_of(fault), fault.problems)
+            return refuse(request, status_of(fault), fault.problems, getattr(fault, "revision", ""))
         if isinstance(fault, RequestDataTooBig):
             return refuse(request, 413, [_TOO_LARGE])
         if isinstance(fault, OperationalError | InterfaceError | InternalError):

@@ -27,6 +27,13 @@ class PilotSchema(AutoSchema):
         operation_id = super().get_operation_id()
         return operation_id if "{" in self.path else operation_id.replace("_retrieve", "_list")
 
+    def _get_request_body(self, direction: Any = "request") -> Any:
+        method, self.method = self.method, "POST" if self.method == "DELETE" else self.method  # it may take a reason
+        try:
+            return super()._get_request_body(direction)  # type: ignore[no-untyped-call]
+        finally:
+            self.method = method
+
     def _get_request_for_media_type(self, serializer: Any, direction: Any = "request") -> Any:
         schema, _ = super()._get_request_for_media_type(serializer, direction)  # type: ignore[no-untyped-call]
         return schema, True

@@ -6,9 +6,10 @@ from django.urls import reverse
 
 from pilot.access.models import Token, User
 from pilot.access.schemas import NewToken, NewUser, UserChange
-from pilot.access.selectors import all_tokens
+from pilot.access.selectors import all_tokens, shown_of_user
 from pilot.access.services.tokens import create_token, revoke_token
 from pilot.access.services.users import change_user, create_user
+from pilot.core.revisions import revision_of
 from pilot.core.roles import Capability, Role
 from pilot.web.inputs import read_record
 from pilot.web.pages import PageRequest, done, page
@@ -33,7 +34,11 @@ def user_detail(request: PageRequest, pk: int) -> HttpResponse:
     if request.method == "POST":
         change_user(request.actor, user, read_record(UserChange, request.POST))
         return done(request, reverse("users"), f"{user.username} is changed.")
-    return render(request, "access/user.html", {"subject": user, "roles": list(Role)})
+    return render(
+        request,
+        "access/user.html",
+        {"subject": user, "revision": revision_of(shown_of_user(user)), "roles": list(Role)},
+    )
 
 
 @page(post=Capability.ADMIN)

@@ -6,9 +6,11 @@ from django.core.exceptions import ValidationError
 
 from pilot.access.models import User
 from pilot.access.schemas import NewUser, UserChange
+from pilot.access.selectors import shown_of_user
 from pilot.audit import services as audit
 from pilot.core.actor import Actor
 from pilot.core.errors import ConflictError, RefusedError
+from pilot.core.revisions import require_unchanged
 from pilot.core.roles import Capability, Role
 from pilot.storage.transactions import write_transaction
 
@@ -41,9 +43,11 @@ def change_user(actor: Actor, user: User, change: UserChange) -> None:
     if change.password and user.is_service:
         raise RefusedError("service_account", "a service account has tokens, not a password", "password")
     values = {"role": change.role, "projects": list(change.projects), "is_active": change.is_active}
-    before = {name: getattr(user, name) for name in values}
     password = {"password": hashed(change.password)} if change.password else {}
     with write_transaction():
+        user = User.objects.select_for_update().get(pk=user.pk)
+        require_unchanged(change.revision, shown_of_user(user))
+        before = {name: getattr(user, name) for name in values}
         User.objects.filter(pk=user.pk).update(**values, **password)
         subject = f"user:{user.username}"
         audit.record(actor, "user.change", subject, before=before, after=values, password_reset=bool(password))

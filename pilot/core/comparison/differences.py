@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any, Literal, NamedTuple
 
+from pilot.core.comparison.steps import outline, step_outcomes
 from pilot.core.records.vocabulary import REF_LISTS
 
 Document = dict[str, Any]
@@ -36,28 +37,6 @@ class VersionBridge:
 
     added: frozenset[str]
     renamed: Mapping[str, str]
-
-
-class StepOutcome(NamedTuple):
-    """A step's last result, and how often it ended ok. A retry changes neither; doing it twice changes the count."""
-
-    status: str
-    failure_category: str
-    ok_results: int
-
-
-def step_outcomes(document: Document) -> dict[str, StepOutcome]:
-    """By StepId, in the order that each first finished."""
-    outcomes: dict[str, StepOutcome] = {}
-    for step in document.get("steps", ()):
-        step_id, status = step["step_id"], step["status"]
-        ok_before = outcomes[step_id].ok_results if step_id in outcomes else 0
-        outcomes[step_id] = StepOutcome(status, step.get("failure_category", ""), ok_before + (status == "ok"))
-    return outcomes
-
-
-def _outline(document: Document) -> list[tuple[str, str, str | None]]:
-    return [(step["step_id"], step["status"], step.get("failure_category")) for step in document["steps"]]
 
 
 def under_new_ids(outcomes: dict[str, Any], bridge: VersionBridge | None) -> dict[str, Any]:
@@ -118,7 +97,7 @@ def step_differences(
     if "steps" not in current or "steps" not in shadow:
         return
     bridge = find_bridge()
-    if bridge is None and _outline(current) == _outline(shadow):  # the common case, at a fraction of the cost
+    if bridge is None and outline(current) == outline(shadow):  # the common case, at a fraction of the cost
         return
     had, got = under_new_ids(step_outcomes(current), bridge), step_outcomes(shadow)
     if had == got:
@@ -130,7 +109,7 @@ def step_differences(
             yield Difference(
                 "steps",
                 step_id,
-                before._asdict() if before else None,
-                after._asdict() if after else None,
+                before.as_json() if before else None,
+                after.as_json() if after else None,
                 "version" if is_new else None,
             )

@@ -4,6 +4,8 @@ import hashlib
 import json
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import UTC, datetime
+from enum import Enum, auto
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from pilot.core.comparison.differences import (
@@ -17,33 +19,61 @@ from pilot.core.comparison.differences import (
 )
 from pilot.core.comparison.rules import ComparisonRule
 from pilot.core.records.reports import Observation
+from pilot.core.records.statuses import folded_status
 from pilot.core.records.vocabulary import REF_LISTS, Origin, Verdict
 from pilot.core.settings import ComparisonSettings
 from pilot.core.times import SECOND, to_ns
 
-__all__ = [
-    "Comparison",
-    "Difference",
-    "Judge",
-    "Report",
-    "VersionBridge",
-    "cause_of",
-    "compare_observations",
-    "digest_of",
-]
-
-_DERIVED_REF_LISTS = ("evidence_refs",)
+DERIVED_REF_LISTS = ("evidence_refs",)
 _NAMED_IN_A_CAUSE = ("status", "failure_category")
 
 
+class ImportedRow(NamedTuple):
+    """Where the latest import that holds a report has it."""
+
+    import_id: int
+    imported_ns: int
+    position: int  # among the import's rows
+    row_digest: int  # the same for one row of one file, whichever side it is given to
+
+
 class Report(NamedTuple):
-    """A stored observation."""
+    """A stored observation. It may have been posted, imported, or both."""
 
     document: Document
     observed_ns: int
     digest: int
     origin: str = Origin.POSTED
     revision: int = 0
+    received_ns: int = 0
+    only_imported: bool = False
+    row: ImportedRow | None = None
+
+    @property
+    def attempt(self) -> int:
+        return int(self.document.get("attempt_count", 0))
+
+    @property
+    def label(self) -> str:
+        return str(self.document.get("workflow_version", ""))
+
+    @property
+    def trace_id(self) -> str:
+        return str(self.document["run"].get("trace_id", ""))
+
+    @property
+    def is_undated(self) -> bool:
+        """A post with no time is about now. An imported row with none could be of any age."""
+        return self.only_imported and "observed_at" not in self.document
+
+
+class Meaning(Enum):
+    """Which of an automation's lists a status is in. One that is in none is final."""
+
+    IN_FLIGHT = auto()
+    SUCCESS = auto()
+    FAILURE = auto()
+    UNLISTED = auto()
 
 
 class Comparison(NamedTuple):
@@ -64,41 +94,40 @@ class Judge:
     """Applies one automation's settings and rules. `rules` maps each rule's id to it."""
 
     def __init__(self, settings: ComparisonSettings, rules: Mapping[int, ComparisonRule] | None = None) -> None:
-        self._translations = {old.lower(): new.lower() for old, new in settings.status_map.items()}
-        self._in_flight = {status.lower() for status in settings.in_flight_statuses}
-        self._successes = {status.lower() for status in settings.success_statuses}
+        self._translations = {folded_status(old): new.lower() for old, new in settings.status_map.items()}
+        # Later lists win, so a status that is in two of them has one meaning.
+        self._meanings = {
+            **dict.fromkeys(map(folded_status, settings.failure_statuses), Meaning.FAILURE),
+            **dict.fromkeys(map(folded_status, settings.success_statuses), Meaning.SUCCESS),
+            **dict.fromkeys(map(folded_status, settings.in_flight_statuses), Meaning.IN_FLIGHT),
+        }
+        self.meaning = lru_cache(maxsize=256)(self._meaning)
         self._grace_ns = settings.grace_seconds * SECOND
         self._rules = rules or {}
+        self._ignoring = [rule for rule in self._rules.values() if rule.kind == "ignore"]
 
     def translated(self, status: str) -> str:
-        status = status.lower()
-        return self._translations.get(status, status)
+        return self._translations.get(folded_status(status), status.lower())
+
+    def _meaning(self, status: str) -> Meaning:
+        return self._meanings.get(folded_status(self.translated(status)), Meaning.UNLISTED)
 
     def status(self, report: Report) -> str:
         return self.translated(report.document["status"])
 
     def is_final(self, report: Report) -> bool:
-        return self.status(report) not in self._in_flight
+        return self.meaning(report.document["status"]) is not Meaning.IN_FLIGHT
 
     def is_success(self, report: Report) -> bool:
-        return self.status(report) in self._successes
+        return self.meaning(report.document["status"]) is Meaning.SUCCESS
 
-    def latest(self, reports: Sequence[Report]) -> Report | None:
-        """The report that a side is judged by, whatever order they came in."""
-        if len(reports) < 2:
-            return reports[0] if reports else None
-        return max(reports, key=self._rank)
+    def have_one_status(self, one: Report, other: Report) -> bool:
+        if one.document["status"] == other.document["status"]:
+            return True
+        return folded_status(self.status(one)) == folded_status(self.status(other))
 
-    def _rank(self, report: Report) -> tuple[int, ...]:
-        return (
-            report.origin == Origin.POSTED,
-            report.revision,
-            report.observed_ns,
-            report.document.get("attempt_count", 0),
-            self.is_final(report),
-            not self.is_success(report),
-            report.digest,
-        )
+    def ignores(self, field: str, key: str | None = None) -> bool:
+        return any(rule.ignores(field, key) for rule in self._ignoring)
 
     def compare(
         self,
@@ -106,17 +135,20 @@ class Judge:
         shadow: Report | None,
         now_ns: int,
         find_bridge: Callable[[], VersionBridge | None] = lambda: None,
+        restarted_ns: int = 0,
     ) -> Comparison:
+        """`restarted_ns` is when a side that had finished began again, which starts a new grace."""
         finished = [side for side in (current, shadow) if side and self.is_final(side)]
         if not finished:
             return Comparison(Verdict.PENDING)
-        if len(finished) == 1 and now_ns < (deadline := finished[0].observed_ns + self._grace_ns):
+        if len(finished) == 1 and now_ns < (deadline := max(finished[0].observed_ns, restarted_ns) + self._grace_ns):
             return Comparison(Verdict.PENDING, deadline_ns=deadline)
         if current is None or shadow is None:
             return Comparison(Verdict.MISSING_SHADOW if current else Verdict.MISSING_CURRENT)
 
-        statuses = self.status(current), self.status(shadow)
-        differences = [] if statuses[0] == statuses[1] else [Difference("status", None, *statuses)]
+        differences = []
+        if not self.have_one_status(current, shadow):
+            differences.append(Difference("status", None, self.status(current), self.status(shadow)))
         status_only = _has_status_only(current, shadow)
         if len(finished) == 1:
             # One side hangs. The rest of its report is unfinished, and no rule makes a hang agree.
@@ -141,7 +173,7 @@ def _other_differences(
 ) -> list[Difference]:
     had, got = current.document, shadow.document
     if shadow.origin == Origin.DERIVED:  # a runner's events say nothing of the rest
-        return [*scalar_differences(had, got), *ref_differences(had, got, _DERIVED_REF_LISTS)]
+        return [*scalar_differences(had, got), *ref_differences(had, got, DERIVED_REF_LISTS)]
     return [
         *scalar_differences(had, got),
         *ref_differences(had, got),
@@ -153,7 +185,7 @@ def _other_differences(
 def _has_status_only(current: Report, shadow: Report) -> bool:
     had, got = current.document, shadow.document
     if shadow.origin == Origin.DERIVED:
-        return not any(field in had or field in got for field in _DERIVED_REF_LISTS)
+        return not any(field in had or field in got for field in DERIVED_REF_LISTS)
     if ("steps" in had and "steps" in got) or any(field in had or field in got for field in REF_LISTS):
         return False
     return all(value in (None, "") for side in (had, got) for value in side.get("fields", {}).values())

@@ -9,7 +9,9 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, model_validator
 
 from pilot.core.comparison.differences import Difference, exact_number, same_value, unmatched_refs
+from pilot.core.comparison.steps import StepOutcome
 from pilot.core.errors import RefusedError
+from pilot.core.records.statuses import folded_status
 from pilot.core.records.vocabulary import REF_LISTS
 from pilot.core.validation.base import Record
 from pilot.core.validation.values import FieldValue, OptionalStepId, list_of_at_most
@@ -31,11 +33,15 @@ _Bound = Annotated[float, Field(strict=True, ge=0)]
 
 
 def spelled(difference_value: Any) -> str:
-    """One side of a difference as a rule's pair spells it. A step is `STATUS[/CATEGORY][*OK_RESULTS]`, or empty."""
+    """One side of a difference as a rule's pair spells it. A step is `STATUS[/CATEGORY][*OK_RESULTS]`, or empty.
+
+    One with several items has a count of each ending in place of the first two, as in `2:failed+8:ok`.
+    """
     if isinstance(difference_value, dict):
-        status, category, ok_results = (difference_value[key] for key in ("status", "failure_category", "ok_results"))
-        repeats = "" if ok_results == (status == "ok") else f"*{ok_results}"
-        return f"{status}/{category}{repeats}" if category else f"{status}{repeats}"
+        step = StepOutcome(**difference_value)
+        ending = f"{step.status}/{step.failure_category}" if step.failure_category else step.status
+        endings = "+".join(f"{count}:{name}" for name, count in step.items.items()) if step.items else ending
+        return f"{endings}*{step.ok_results}" if step.repeats else endings
     if difference_value is None:
         return ""
     return difference_value if isinstance(difference_value, str) else json.dumps(difference_value)
@@ -66,6 +72,9 @@ class ComparisonRule(Record):
             raise RefusedError("not_a_number", "must be fields or attempt_count for a tolerance", "field")
         return self
 
+    def ignores(self, field: str, key: str | None = None) -> bool:
+        return self.kind == "ignore" and field == self.field and self.key in ("", key)
+
     def excuses(self, difference: Difference, judged_status: Callable[[str], str] = str.lower) -> bool:
         if difference.field != self.field or (self.key and difference.key != self.key):
             return False
@@ -77,7 +86,8 @@ class ComparisonRule(Record):
         if self.field in REF_LISTS:
             return self._pairs_off(*unmatched_refs(current, shadow))
         if self.field == "status":
-            return any((current, shadow) == tuple(judged_status(spelled(s)) for s in pair) for pair in self.pairs)
+            seen = [folded_status(current), folded_status(shadow)]
+            return any(seen == [folded_status(judged_status(spelled(s))) for s in pair] for pair in self.pairs)
         if self.field == "steps":
             current, shadow = spelled(current), spelled(shadow)
         return any(same_value(current, left) and same_value(shadow, right) for left, right in self.pairs)

@@ -4,13 +4,19 @@ from dataclasses import dataclass, replace
 from enum import StrEnum
 
 from pilot.core.facts import Check, CheckName, CheckState, Facts
-from pilot.core.readiness import checks
+from pilot.core.readiness.advice import WAIT_FOR_REJUDGING
 from pilot.core.readiness.agreement import agreement, sample
+from pilot.core.readiness.questions import AFTER_CUTOVER, BEFORE_CUTOVER
 from pilot.core.settings import Policy
 
 __all__ = ["Assessment", "ReadinessVerdict", "assess"]
 
-_FROM_VERDICTS = (CheckName.AGREEMENT, CheckName.COVERAGE, CheckName.DIVERGENCES, CheckName.DURATION)
+# What only time or more runs will mend comes last, and what spoils those runs meanwhile comes first.
+_MOST_URGENT = (
+    *(CheckName.HEALTH, CheckName.SOURCE, CheckName.STATUSES, CheckName.DIVERGENCES, CheckName.REWRITES),
+    *(CheckName.COVERAGE, CheckName.OUTPUTS, CheckName.RERUNS, CheckName.SUCCESS_PATHS, CheckName.FRESHNESS),
+    *(CheckName.SETTLED, CheckName.AGREEMENT),
+)
 
 
 class ReadinessVerdict(StrEnum):
@@ -26,6 +32,7 @@ class Assessment:
     upper_bound: float
     lower_bound: float
     clean_runs_needed: int | None
+    next_check: Check | None = None  # the unmet one to see to first
 
     @property
     def verdict(self) -> ReadinessVerdict:
@@ -37,20 +44,33 @@ class Assessment:
 
 def assess(facts: Facts, policy: Policy) -> Assessment:
     rate = agreement(facts, policy)
-    if facts.is_cut_over:
-        watch = checks.divergences(facts, policy)
-        summary = f"Since the cutover: {sample(facts)}." if facts.compared else "No run compared since the cutover."
-        only = _provisional(watch) if facts.is_rejudging else watch
-        return Assessment(summary, (only,), rate.upper_bound, rate.lower_bound, 0)
-
-    found = [rate.check, *filter(None, (check(facts, policy) for check in checks.BESIDES_AGREEMENT))]
+    questions = AFTER_CUTOVER if facts.is_cut_over else BEFORE_CUTOVER
+    found = [check for checks in questions.values() for run in checks.values() if (check := run(facts, policy))]
     if facts.is_rejudging:
-        # The counts mix old verdicts with new ones, so they prove a failure no more than a pass.
-        found = [_provisional(c) if c.name in _FROM_VERDICTS and c.state is CheckState.FAIL else c for c in found]
-    return Assessment(rate.sentence, tuple(found), rate.upper_bound, rate.lower_bound, rate.clean_runs_needed)
+        found = [_provisional(check, facts) for check in found]
+    bounds, first = (rate.upper_bound, rate.lower_bound), _first_to_see_to(found, facts)
+    if facts.is_cut_over:
+        summary = f"Since the cutover: {sample(facts)}." if facts.compared else "No run compared since the cutover."
+        return Assessment(summary, tuple(found), *bounds, 0, first)
+    return Assessment(rate.sentence, tuple(found), *bounds, rate.clean_runs_needed, first)
 
 
-def _provisional(check: Check) -> Check:
-    return replace(
-        check, state=CheckState.INSUFFICIENT, detail=f"{check.detail} This may change as re-judging goes on."
-    )
+def _provisional(check: Check, facts: Facts) -> Check:
+    """The counts mix old verdicts with new ones, so they prove a failure no more than a pass."""
+    # Before a cutover, `settled` holds the gate meanwhile.
+    if check.name is CheckName.REWRITES or not (facts.is_cut_over or check.state is CheckState.FAIL):
+        return check
+    detail = f"{check.detail} This may change as re-judging goes on."
+    return replace(check, state=CheckState.INSUFFICIENT, detail=detail, advice=WAIT_FOR_REJUDGING, offers=())
+
+
+def _first_to_see_to(checks: list[Check], facts: Facts) -> Check | None:
+    def urgency(check: Check) -> tuple[bool, bool, bool, int]:
+        return (
+            not (facts.is_rejudging and check.name is CheckName.SETTLED),
+            check.state is not CheckState.FAIL,
+            check.figure == "no runs" and check.name is not CheckName.AGREEMENT,  # which alone can say why
+            _MOST_URGENT.index(check.name) if check.name in _MOST_URGENT else len(_MOST_URGENT),
+        )
+
+    return min((check for check in checks if check.state is not CheckState.PASS), key=urgency, default=None)

@@ -1,12 +1,16 @@
 """The agreement check: is the mismatch rate low enough, and if that is not known yet, how far off is it?"""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from pilot.core import bounds
 from pilot.core.facts import Check, CheckName, CheckState, Facts
 from pilot.core.phrases import counted, exact_share, share
+from pilot.core.readiness.advice import COUNT_ALL_VERSIONS, REPORT_BOTH_SIDES, START_CLEAN, figures_with_runs
 from pilot.core.settings import Policy
 from pilot.core.times import DAY
+
+_MANY_LABELS = 3
+_HOPELESS = 10  # times the runs so far; a new start is then the shorter way
 
 
 @dataclass(frozen=True)
@@ -38,8 +42,63 @@ def agreement(facts: Facts, policy: Policy) -> Agreement:
     if policy.min_clean_runs:
         needs += f", or the latest {policy.min_clean_runs:,} clean"
     figure = f"rate up to {share(upper, limit)}" if facts.compared else "no runs"
-    detail = sentence if needed == 0 else sentence + _too_rare(facts, policy)
-    return Agreement(Check(CheckName.AGREEMENT, state, figure, needs, detail), sentence, upper, lower, needed)
+    check = Check(
+        CheckName.AGREEMENT,
+        state,
+        figure,
+        needs,
+        sentence,
+        see=figures_with_runs(mismatch=facts.mismatches, undated=facts.undated),
+    )
+    if needed != 0:
+        check = _with_advice(check, facts, policy, needed)
+    return Agreement(check, sentence, upper, lower, needed)
+
+
+def would_agree(facts: Facts, policy: Policy, *, clean: int, further: int, streak: int) -> bool:
+    """Were `clean` of the clean runs mismatches, with `further` mismatches beside them."""
+    worse = Facts(
+        now_ns=facts.now_ns,
+        matches=max(facts.compared - facts.mismatches - clean, 0),
+        mismatches=facts.mismatches + clean + further,
+        clean_streak=streak,
+    )
+    return _outlook(worse, policy, bounds.upper_bound(worse.mismatches, worse.compared))[0] == 0
+
+
+def _with_advice(check: Check, facts: Facts, policy: Policy, needed: int | None) -> Check:
+    if _labels_keep_resetting(facts):
+        detail = (
+            f"{check.detail} Only the shadow's newest version counts, and it has reported"
+            f" {facts.labels_in_window:,} versions in the window."
+        )
+        advice = "If the version label changes with every deploy, count all versions together."
+        return replace(check, detail=detail, advice=advice, offers=(COUNT_ALL_VERSIONS,))
+    if facts.undated > facts.compared:
+        detail = f"{check.detail} {counted(facts.undated, 'imported run')} had no time, which is no evidence."
+        return replace(check, detail=detail, advice="Import the files again with each run's time as observed_at.")
+    if not facts.compared:
+        return replace(check, advice=REPORT_BOTH_SIDES)
+    is_far_off = facts.mismatches and (needed or 0) > _HOPELESS * facts.compared
+    if check.state is CheckState.FAIL or needed is None or is_far_off:
+        return replace(
+            check, advice=f"Mend the shadow, or excuse noise with a rule. {START_CLEAN}", see=(*check.see, "restart")
+        )
+    backfill = (
+        f"Backfill: run the shadow for {counted(needed, 'more past date')}, and report each result"
+        " under that date's run id, with the time at which it really ran."
+    )
+    if rarity := _too_rare(facts, policy):
+        return replace(check, detail=check.detail + rarity, advice=backfill, see=(*check.see, "policy"))
+    return replace(check, advice=f"Keep both sides running for {counted(needed, 'more clean run')}, or backfill.")
+
+
+def _labels_keep_resetting(facts: Facts) -> bool:
+    """Not so where the earlier labels were tries that went wrong: counting those would not help."""
+    if facts.label is None or facts.labels_in_window < _MANY_LABELS:
+        return False
+    together = bounds.upper_bound(facts.in_all_versions.failed, facts.in_all_versions.of)
+    return not facts.mismatches and together < bounds.upper_bound(0, facts.compared)
 
 
 def sample(facts: Facts) -> str:
@@ -78,5 +137,6 @@ def _too_rare(facts: Facts, policy: Policy) -> str:
     return (
         f" This job runs too rarely to get there: at its pace, the {policy.window_days:g}-day window holds about"
         f" {counted(in_a_window, 'run')}, and it takes {min(ways):,}."
-        f" {'Lower' if policy.min_clean_runs else 'Set'} min_clean_runs, or raise window_days."
+        f" If past dates cannot be run again, {'lower' if policy.min_clean_runs else 'set'} min_clean_runs,"
+        " or raise window_days."
     )

@@ -23,12 +23,16 @@ MAX_BODY_BYTES = 16 * 2**20
 
 
 class StepResult(DurableActivityResult):
-    """One finished step of an observed run. `step_id` defaults to `activity`; one of the two is required."""
+    """One finished step of an observed run. `step_id` defaults to `activity`; one of the two is required.
+
+    Results of one StepId are siblings if their `item` differs, and retries if it is the same.
+    """
 
     activity: OptionalRef = ""
     failure_category: OptionalRef = ""
     step_id: OptionalStepId = ""
     duration_ms: Duration = None
+    item: OptionalRef = ""
 
     @model_validator(mode="before")
     @classmethod

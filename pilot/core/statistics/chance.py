@@ -12,6 +12,13 @@ class Failures:
     failed: int
     of: int
 
+    @property
+    def rate(self) -> float:
+        return self.failed / self.of if self.of else 0
+
+
+NO_RUNS = Failures(0, 0)
+
 
 def chance_of_rise(before: Failures, after: Failures) -> float:
     """Fisher's exact test, one-sided: how often so many of the failures would fall after, if nothing had changed."""

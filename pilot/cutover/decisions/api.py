@@ -8,16 +8,16 @@ from rest_framework.request import Request
 
 from pilot.core.actor import Actor
 from pilot.core.facts import CheckName
+from pilot.core.revisions import Shown, revision_of
 from pilot.core.roles import Capability
 from pilot.cutover.decisions import downloads, services
 from pilot.cutover.decisions.documents import Evidence
+from pilot.cutover.decisions.evidence import assemble, shown_of_decision
 from pilot.cutover.decisions.schemas import Action, DecisionQuery, NewDecision, State
 from pilot.cutover.decisions.selectors import filter_decisions, visible_decisions
 from pilot.cutover.models import Decision
 from pilot.cutover.readiness.documents import Loosening
-from pilot.cutover.readiness.loosenings import loosenings_of
 from pilot.cutover.readiness.schemas import Justification
-from pilot.cutover.readiness.selectors import readiness_of
 from pilot.web.api import Answer, ApiView, Refusal, Stored, Timestamp, answer, operation, page_of
 
 
@@ -43,6 +43,7 @@ class DecisionDetail(DecisionRow):
 
     loosenings: list[Stored[Loosening]]
     evidence: Stored[Evidence] | None
+    revision: str
 
 
 def _values(decision: Decision) -> dict[str, Any]:
@@ -67,10 +68,11 @@ def _values(decision: Decision) -> dict[str, Any]:
 def _detail(decision: Decision) -> DecisionDetail:
     evidence: Any = decision.evidence
     loosenings = evidence["loosenings"] if evidence else []
+    shown = [Shown(f"this decision is {decision.state}")]
     if decision.state == Decision.State.PROPOSED:
-        found = loosenings_of(decision.automation, readiness_of(decision.automation).evidence_start)
-        loosenings = [loosening.model_dump(mode="json") for loosening in found]
-    return DecisionDetail(**_values(decision), loosenings=loosenings, evidence=evidence)
+        grounds = assemble(decision)
+        loosenings, shown = [one.model_dump(mode="json") for one in grounds.loosenings], shown_of_decision(grounds)
+    return DecisionDetail(**_values(decision), loosenings=loosenings, evidence=evidence, revision=revision_of(shown))
 
 
 class Decisions(ApiView):

@@ -66,7 +66,7 @@ class EvidenceDecision(Answer):
 class Evidence(Answer):
     """What a decision rested on. Its canonical form is JSON with sorted keys, no spaces and only ASCII."""
 
-    format: Literal[1] = 1
+    format: Literal[1, 2] = 2
     pilot_version: str
     decision: EvidenceDecision
     readiness: Readiness

@@ -3,24 +3,58 @@
 import hashlib
 import json
 import time
-from collections import defaultdict
+from collections import Counter, defaultdict
 
 from pilot import __version__
 from pilot.audit.selectors import audit_head
+from pilot.core.records.vocabulary import Side
+from pilot.core.revisions import Shown
 from pilot.cutover.decisions import documents
 from pilot.cutover.models import Decision
 from pilot.cutover.readiness.loosenings import loosenings_of
-from pilot.cutover.readiness.selectors import periods_of, readiness_from, refusals_in_evidence
+from pilot.cutover.readiness.selectors import periods_of, readiness_from, refusals_in_evidence, shown_of_readiness
+from pilot.runs.evidence.labels import reported_since
 from pilot.runs.evidence.selectors import RunEvidence, read_evidence
 from pilot.runs.models import Automation
 from pilot.runs.triage.selectors import divergences_of, rules_of, runs_touched_in
+from pilot.storage.transactions import read_snapshot
 from pilot.versions.selectors import all_versions
 
+_WITH_COUNTS = ("excused", "version")  # loosenings whose text moves with the runs
+_MOST_LOOSENINGS = 200
 
-def assemble(decision: Decision, automation: Automation) -> documents.Evidence:
-    """As things stand. Only under the automation's lock is it sure to be of one moment."""
-    evidence = read_evidence(automation, decision.decided_ns or time.time_ns())
-    readiness, head = readiness_from(automation, evidence), audit_head()
+
+def assemble(decision: Decision) -> documents.Evidence:
+    """As things stand, all of one moment."""
+    with read_snapshot():
+        return _assembled(decision, read_evidence(decision.automation_id, decision.decided_ns or time.time_ns()))
+
+
+def shown_of_decision(evidence: documents.Evidence) -> list[Shown]:
+    """What a reviewer relies on, less what further clean runs change."""
+    rules = [(rule.id, rule.runs_touched > 0) for rule in evidence.rules]
+    divergences = sorted((found.id, found.state, found.decided_at) for found in evidence.divergences)
+    states = Counter(found.state for found in evidence.divergences)
+    loosened = [
+        Shown(one.text, (one.kind, one.by, one.at) if one.kind in _WITH_COUNTS else None) for one in evidence.loosenings
+    ]
+    return [
+        *shown_of_readiness(evidence.readiness),
+        Shown(f"the rules have changed, or excuse other runs; there are {len(rules):,}", ("rules", rules)),
+        Shown(
+            "the divergences are: " + (", ".join(f"{n:,} {state}" for state, n in states.items()) or "none"),
+            ("divergences", divergences),
+        ),
+        *loosened[-_MOST_LOOSENINGS:],
+        *(
+            [Shown("earlier loosenings have changed", [one.essence or one for one in loosened[:-_MOST_LOOSENINGS]])]
+            * (len(loosened) > _MOST_LOOSENINGS)
+        ),
+    ]
+
+
+def _assembled(decision: Decision, evidence: RunEvidence) -> documents.Evidence:
+    automation, readiness, head = evidence.automation, readiness_from(evidence), audit_head()
     settings = automation.settings.model_dump(mode="json")
     return documents.Evidence(
         pilot_version=__version__,
@@ -40,8 +74,8 @@ def assemble(decision: Decision, automation: Automation) -> documents.Evidence:
             overridden=[name for name in readiness.unmet if name in decision.override],
         ),
         readiness=readiness,
-        loosenings=loosenings_of(automation, readiness.evidence_start),
-        timeline=periods_of(automation, evidence),
+        loosenings=loosenings_of(automation, readiness),
+        timeline=periods_of(evidence),
         policy=settings.pop("policy"),
         settings=settings,
         rules=_rules(automation),
@@ -75,13 +109,14 @@ def _rules(automation: Automation) -> list[documents.EvidenceRule]:
 
 
 def _divergences(automation: Automation, evidence: RunEvidence) -> list[documents.EvidenceDivergence]:
+    in_evidence = evidence.window.compared.runs_by_divergence()
     found = [
         documents.EvidenceDivergence(
             id=divergence.pk,
             cause=divergence.cause,
             state=divergence.state,
             count=divergence.count,
-            runs_in_evidence=evidence.divergence_runs[divergence.pk],
+            runs_in_evidence=in_evidence[divergence.pk],
             recurrences=divergence.recurrences,
             reason=divergence.reason,
             decided_by=divergence.decided_by,
@@ -95,12 +130,12 @@ def _divergences(automation: Automation, evidence: RunEvidence) -> list[document
 def _versions(automation: Automation, evidence: RunEvidence) -> list[documents.EvidenceVersion]:
     """The active and waiting ones, and those that a side ran in the evidence."""
     sides = defaultdict(list, {(version.workflow.ref, version.label): list[str]() for version in evidence.versions})
-    for reported in evidence.window.reported:
-        if reported.label and (reported.last_ns or 0) >= evidence.window.start_ns:
+    for reported in reported_since(automation, evidence.window.shown_start[0]):
+        if reported.label and (reported.side == Side.CURRENT or evidence.window.label in (None, reported.label)):
             sides[reported.workflow, reported.label].append(reported.side)
     candidates = (
         all_versions()
-        .filter(workflow__project_id=automation.project_id, label__in={label for _, label in sides})
+        .filter(workflow__project_id=automation.project_id, workflow__ref__in={workflow for workflow, _ in sides})
         .values_list("workflow__ref", "label", "state", "digest")
     )
     recorded = {(workflow, label): (state, digest) for workflow, label, state, digest in candidates}

@@ -5,9 +5,10 @@ from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.urls import reverse
 
+from pilot.core.revisions import revision_of
 from pilot.core.roles import Capability
 from pilot.cutover.decisions import downloads, services
-from pilot.cutover.decisions.evidence import assemble
+from pilot.cutover.decisions.evidence import assemble, shown_of_decision
 from pilot.cutover.decisions.schemas import DecisionForm, DecisionQuery, NewDecision
 from pilot.cutover.decisions.selectors import filter_decisions, proposed_decisions, visible_decisions
 from pilot.cutover.decisions.services import submit_decision
@@ -53,10 +54,11 @@ def decision_detail(request: PageRequest, pk: int) -> HttpResponse:
     if decision.evidence:
         context |= evidence_context(decision.evidence, linked=False)
     elif decision.state == Decision.State.PROPOSED:
-        evidence = assemble(decision, decision.automation)
+        evidence = assemble(decision)
         context |= evidence_context(evidence.model_dump(mode="json"), linked=True)
         context |= {
             "blocking": [name for name in evidence.readiness.unmet if name not in decision.override],
+            "revision": revision_of(shown_of_decision(evidence)),
             "is_own": request.actor.name == decision.proposed_by,
             "self_approval": settings.PILOT.self_approval,
         }

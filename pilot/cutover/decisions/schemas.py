@@ -6,6 +6,7 @@ from pydantic import Field, model_validator
 
 from pilot.core.errors import RefusedError
 from pilot.core.facts import CheckName
+from pilot.core.revisions import Revision
 from pilot.core.validation.base import Record
 from pilot.core.validation.values import OptionalRef, Reason, SafeRef, list_of_at_most
 from pilot.cutover.readiness.schemas import Justification
@@ -22,6 +23,7 @@ class NewDecision(Record):
         list_of_at_most(50),
         Field(description="The checks that may be unmet. Say why in reason."),
     ] = ()
+    revision: Annotated[Revision, Field(description="Of the readiness that a proposal rests on.")] = ""
 
     @model_validator(mode="after")
     def _only_a_cutover_overrides(self) -> Self:

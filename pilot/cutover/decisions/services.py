@@ -9,13 +9,15 @@ from pilot.audit import services as audit
 from pilot.core.actor import Actor
 from pilot.core.errors import ConflictError, ForbiddenError, Problem
 from pilot.core.facts import CheckName, CheckState
+from pilot.core.revisions import require_unchanged
 from pilot.core.roles import Capability
-from pilot.cutover.decisions.evidence import assemble, freeze
+from pilot.core.statistics.chance import Failures
+from pilot.cutover.decisions.evidence import assemble, freeze, shown_of_decision
 from pilot.cutover.decisions.schemas import NewDecision
 from pilot.cutover.models import Decision
 from pilot.cutover.readiness.documents import Readiness
 from pilot.cutover.readiness.schemas import Justification
-from pilot.cutover.readiness.selectors import readiness_of
+from pilot.cutover.readiness.selectors import readiness_of, shown_of_readiness
 from pilot.cutover.readiness.services import refresh_after_commit
 from pilot.runs.automations.selectors import named_automation
 from pilot.runs.automations.services import cut_over, roll_back
@@ -38,17 +40,21 @@ def submit_decision(actor: Actor, request: NewDecision) -> Decision:
             override=[name.value for name in CheckName if name in request.override],
             proposed_by=actor.name,
         )
-        (_propose if decision.action == Decision.Action.CUT_OVER else _roll_back)(actor, decision)
+        if decision.action == Decision.Action.CUT_OVER:
+            _propose(actor, decision, request.revision)
+        else:  # nothing holds up a rollback, not even a page that is out of date
+            _roll_back(actor, decision)
     return decision
 
 
-def _propose(actor: Actor, decision: Decision) -> None:
+def _propose(actor: Actor, decision: Decision, revision: str) -> None:
     automation = decision.automation
     if automation.stage == Stage.CUT_OVER:
         raise ConflictError("already_cut_over", "this automation is cut over already")
     if waiting := automation.decisions.filter(state=State.PROPOSED).values_list("pk", flat=True).first():
         raise ConflictError("already_proposed", f"decision {waiting} is waiting; decide or withdraw that one first")
     readiness = readiness_of(automation)
+    require_unchanged(revision, shown_of_readiness(readiness))
     _require_ready(decision, readiness)
     decision.save()
     _record(actor, "decision.propose", decision, override=decision.override, unmet=readiness.unmet)
@@ -60,7 +66,7 @@ def _roll_back(actor: Actor, decision: Decision) -> None:
         raise ConflictError("not_cut_over", "this automation is not cut over, so there is nothing to roll back")
     decision.state, decision.decided_by, decision.decided_ns = State.APPROVED, actor.name, decision.proposed_ns
     decision.save()  # its evidence names its id
-    freeze(decision, assemble(decision, automation))
+    freeze(decision, assemble(decision))
     decision.save()
     roll_back(automation, decision.proposed_ns)
     refresh_after_commit(automation)
@@ -74,11 +80,12 @@ def approve_decision(actor: Actor, decision_id: int, why: Justification) -> Deci
             decision.proposed_by, self_approval=settings.PILOT.self_approval
         )
         automation = decision.automation
-        grounds = assemble(decision, automation)
+        grounds = assemble(decision)
+        require_unchanged(why.revision, shown_of_decision(grounds))
         _require_ready(decision, grounds.readiness)
         freeze(decision, grounds)
         decision.save()
-        cut_over(automation, now_ns)
+        cut_over(automation, now_ns, Failures(grounds.readiness.shadow_failed, grounds.readiness.compared))
         refresh_after_commit(automation)
         facts = {"overridden": grounds.decision.overridden, "self_approved": decision.self_approved}
         _record(actor, "decision.approve", decision, evidence_sha256=decision.evidence_sha256, **facts)

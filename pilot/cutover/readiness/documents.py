@@ -1,6 +1,8 @@
 """Readiness, as the API, the pages, the gate and the frozen record all give it."""
 
-from typing import Literal
+from typing import Any, Literal
+
+from pydantic import ConfigDict, Field
 
 from pilot.core.facts import CheckName, CheckState
 from pilot.core.readiness import ReadinessVerdict
@@ -8,16 +10,35 @@ from pilot.runs.evidence.window import Cause
 from pilot.web.api import Answer, Timestamp
 
 
-class ReadinessCheck(Answer):
+class _Growing(Answer):
+    """Frozen evidence of format 1 lacks the keys that have a default."""
+
+    model_config = ConfigDict(json_schema_serialization_defaults_required=False)
+
+
+class CheckOffer(Answer):
+    """A change of settings that would answer the check, as `PATCH automations/{id}/` takes it."""
+
+    label: str
+    patch: dict[str, Any]
+
+
+class ReadinessCheck(_Growing):
+    """`advice` and `offers` are its way through, if it is unmet."""
+
     name: CheckName
     state: CheckState
     figure: str
     needs: str
     detail: str
+    question: str = ""
+    advice: str = ""
+    offers: list[CheckOffer] = []
+    see: list[str] = Field([], description="Values of the run filter `evidence`, or the names of pages.")
 
 
 class EvidenceStart(Answer):
-    """`mismatches_left_out` lie within window_days but before this start. Counting them stops at 1,000."""
+    """`mismatches_left_out` lie within window_days, but are of another version or from before this start."""
 
     at: Timestamp
     cause: Cause
@@ -38,7 +59,7 @@ class ComparedDurations(Answer):
     shadow: SideDurations
 
 
-class Readiness(Answer):
+class Readiness(_Growing):
     """The bounds are one-sided 95% Clopper–Pearson bounds on the mismatch rate. `unmet` names the unmet checks."""
 
     id: int
@@ -65,12 +86,20 @@ class Readiness(Answer):
     durations: ComparedDurations | None
     unmet: list[CheckName]
     checks: list[ReadinessCheck]
+    next_step: str = ""
+    next_check: CheckName | None = None
+    workflow_version: str | None = Field(None, description="The shadow's label. Null: it has no result, or all count.")
+    reruns: int = 0
+    refused: int = 0
+    undated: int = 0
+    shadow_failed: int = 0
+    revision: str = ""
 
 
 class Loosening(Answer):
     """Something that made readiness easier to reach. One with no `by` is a threshold looser than pilot's default."""
 
-    kind: Literal["policy", "setting", "restart", "version"]
+    kind: Literal["policy", "setting", "restart", "version", "excused", "import"]
     text: str
     by: str | None = None
     at: Timestamp | None = None

@@ -6,7 +6,10 @@ from dataclasses import asdict
 
 from pilot.core.actor import SYSTEM
 from pilot.core.facts import CheckState, Facts
+from pilot.core.phrases import counted
 from pilot.core.readiness import assess
+from pilot.core.readiness.questions import question_of
+from pilot.core.revisions import Shown, revision_of
 from pilot.cutover.models import LastReadiness
 from pilot.cutover.readiness.documents import (
     ComparedDurations,
@@ -25,13 +28,15 @@ from pilot.runs.models import Automation
 
 def readiness_of(automation: Automation) -> Readiness:
     """Judged now. `LastReadiness` holds recent answers for many automations at once."""
-    return readiness_from(automation, read_evidence(automation, time.time_ns()))
+    return readiness_from(read_evidence(automation.pk, time.time_ns()))
 
 
-def readiness_from(automation: Automation, evidence: RunEvidence) -> Readiness:
-    facts, window = evidence.facts, evidence.window
+def readiness_from(evidence: RunEvidence) -> Readiness:
+    automation, facts = evidence.automation, evidence.facts
+    start_ns, cause = evidence.window.shown_start
     assessment = assess(facts, automation.settings.policy)
-    return Readiness(
+    first = assessment.next_check
+    readiness = Readiness(
         id=automation.pk,
         project_id=automation.project.ref,
         automation_id=automation.ref,
@@ -40,9 +45,9 @@ def readiness_from(automation: Automation, evidence: RunEvidence) -> Readiness:
         summary=assessment.summary,
         as_of=facts.now_ns,
         evidence_start=EvidenceStart(
-            at=window.start_ns,
-            cause=window.cause,
-            workflow_version=window.label,
+            at=start_ns,
+            cause=cause,
+            workflow_version=facts.label if cause == "version" else None,
             mismatches_left_out=evidence.left_out_mismatches,
         ),
         compared=facts.compared,
@@ -60,8 +65,42 @@ def readiness_from(automation: Automation, evidence: RunEvidence) -> Readiness:
         unproven_steps=[] if facts.is_cut_over else list(facts.unproven_steps),
         durations=_durations(facts),
         unmet=[check.name for check in assessment.checks if check.state is not CheckState.PASS],
-        checks=[ReadinessCheck(**asdict(check)) for check in assessment.checks],
+        checks=[
+            ReadinessCheck(**asdict(check), question=question_of(check.name, is_cut_over=facts.is_cut_over))
+            for check in assessment.checks
+        ],
+        next_step=first.advice if first else "Nothing needs doing." if facts.is_cut_over else "Decide the cutover.",
+        next_check=first.name if first else None,
+        workflow_version=facts.label,
+        reruns=facts.reruns,
+        refused=facts.refused,
+        undated=facts.undated,
+        shadow_failed=facts.shadow_failed,
     )
+    return readiness.model_copy(update={"revision": revision_of(shown_of_readiness(readiness))})
+
+
+def shown_of_readiness(readiness: Readiness) -> list[Shown]:
+    """All but what further clean runs change."""
+    label, start = readiness.workflow_version, readiness.evidence_start
+    return [
+        Shown(f"the stage is {readiness.stage.replace('_', ' ')}"),
+        Shown("the evidence is of " + (f"version {label}" if label else "no one version"), (label,)),
+        Shown("the evidence has been started anew", start.cause in ("restart", "rollback") and start.at),
+        Shown(f"the evidence has {counted(readiness.mismatches, 'mismatch', 'mismatches')}"),
+        Shown(f"the evidence has {counted(readiness.reruns, 'rerun')}"),
+        # A rule may excuse runs faster than anyone can read a page. The first counts, and then each doubling.
+        Shown(
+            f"the evidence has {counted(readiness.excused, 'excused run')}", ("excused", readiness.excused.bit_length())
+        ),
+        *(
+            Shown(
+                f"the {check.name.replace('_', ' ')} check is “{check.state}”. {check.detail}",
+                (check.name.value, check.state.value),
+            )
+            for check in readiness.checks
+        ),
+    ]
 
 
 def _durations(facts: Facts) -> ComparedDurations | None:
@@ -79,8 +118,8 @@ def refusals_in_evidence(automation: Automation, since_ns: int) -> list[Evidence
     ]
 
 
-def periods_of(automation: Automation, evidence: RunEvidence) -> list[EvidencePeriod]:
-    return [EvidencePeriod(start=start, verdicts=dict(counts)) for start, counts in timeline(automation.pk, evidence)]
+def periods_of(evidence: RunEvidence) -> list[EvidencePeriod]:
+    return [EvidencePeriod(start=start, verdicts=dict(counts)) for start, counts in timeline(evidence)]
 
 
 def last_known_readiness(automation_ids: Collection[int] | None = None) -> dict[int, LastReadiness]:

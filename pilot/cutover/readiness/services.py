@@ -12,15 +12,16 @@ from pilot.audit.selectors import newest_entry
 from pilot.core.actor import SYSTEM, Actor
 from pilot.core.comparison.judge import digest_of
 from pilot.core.errors import ConflictError
+from pilot.core.revisions import require_unchanged
 from pilot.core.roles import Capability
 from pilot.core.times import SECOND
 from pilot.cutover.models import LastReadiness
 from pilot.cutover.readiness.loosenings import RESTART
 from pilot.cutover.readiness.schemas import Justification
-from pilot.cutover.readiness.selectors import readiness_of
+from pilot.cutover.readiness.selectors import readiness_from, readiness_of, shown_of_readiness
 from pilot.runs.automations.selectors import visible_automations
 from pilot.runs.automations.services import start_evidence_anew
-from pilot.runs.counts.selectors import verdict_totals
+from pilot.runs.evidence.selectors import read_evidence
 from pilot.runs.judging.locks import lock_automation
 from pilot.runs.models import Automation
 from pilot.storage.transactions import write_transaction
@@ -46,11 +47,15 @@ def refresh_all() -> None:
 def refresh(automation_id: int, fingerprint: int = 0) -> None:
     """The fingerprint must be older than this reading, so that a change between the two is noticed next time."""
     started_ns = time.time_ns()
-    readiness = readiness_of(visible_automations(SYSTEM).get(pk=automation_id))
+    try:
+        readiness = readiness_from(read_evidence(automation_id, started_ns))
+    except Automation.DoesNotExist:  # its only import was withdrawn
+        return
     values = {
         "verdict": readiness.verdict,
         "unmet": readiness.unmet,
         "summary": readiness.summary,
+        "next_step": readiness.next_step,
         "as_of_ns": started_ns,
         "fingerprint": fingerprint,
     }
@@ -67,6 +72,7 @@ def restart_evidence(actor: Actor, automation: Automation, why: Justification) -
         if automation.stage == Automation.Stage.CUT_OVER:
             raise ConflictError("already_cut_over", "every run since the cutover counts; a rollback starts anew")
         dropped = readiness_of(automation)
+        require_unchanged(why.revision, shown_of_readiness(dropped))
         start_evidence_anew(automation)
         refresh_after_commit(automation)
         audit.record(
@@ -78,6 +84,7 @@ def restart_evidence(actor: Actor, automation: Automation, why: Justification) -
             reason=why.reason,
             compared=dropped.compared,
             mismatches=dropped.mismatches,
+            reruns=dropped.reruns,
             missing=dropped.missing_shadow + dropped.missing_current,
         )
 
@@ -87,12 +94,11 @@ def refresh_after_commit(automation: Automation) -> None:
 
 
 def _due(stale_before_ns: int) -> Iterator[tuple[int, int]]:
-    """Reports change the verdict counts, and every change by a person is an entry in the project's audit log."""
+    """Reports raise the automation's `changes`, and every change by a person is an entry in the project's audit log."""
     entries = dict(visible_projects(SYSTEM).annotate(entry=newest_entry(OuterRef("ref"))).values_list("pk", "entry"))
     columns = ("last_readiness__as_of_ns", "last_readiness__fingerprint", "pk", "project_id")
-    rows = list(visible_automations(SYSTEM).values_list(*columns, "generation", "judged_generation"))
-    verdicts = verdict_totals([row[2] for row in rows])
-    for as_of_ns, known, pk, project_id, *generations in sorted(rows, key=lambda row: row[0] or 0):
-        fingerprint = digest_of(repr((entries.get(project_id), generations, sorted(verdicts[pk].items()))).encode())
+    rows = list(visible_automations(SYSTEM).values_list(*columns, "changes", "generation", "judged_generation"))
+    for as_of_ns, known, pk, project_id, *counters in sorted(rows, key=lambda row: row[0] or 0):
+        fingerprint = digest_of(repr((entries.get(project_id), counters)).encode())
         if fingerprint != known or as_of_ns < stale_before_ns:
             yield pk, fingerprint

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable
 from typing import TypeVar
 
-from pilot.core.comparison.judge import Judge, Report
+from pilot.core.comparison.judge import Judge, Meaning
 from pilot.core.records import (
     RunnerShadowEvent,
     SafeAutomationRunRef,
@@ -72,7 +72,7 @@ def stage_state(status: str) -> StageState:
 
 
 def is_final(judge: Judge, status: str) -> bool:
-    return judge.is_final(Report({"status": status}, observed_ns=0, digest=0))
+    return judge.meaning(status) is not Meaning.IN_FLIGHT
 
 
 def load_run_evidence(ports: ScreenedPorts, journal: Journal, run: SafeAutomationRunRef) -> RunEvidence:

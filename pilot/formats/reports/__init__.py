@@ -3,7 +3,7 @@
 from pilot.formats.errors import UnreadableError
 from pilot.formats.reports.files import ReportFile, Row, label_for
 from pilot.formats.reports.flags import DATE_ORDERS, DECIMAL_MARKS, OPTION_NAMES, parse_options
-from pilot.formats.reports.loading import ImportTotals, Rejection, Store, load
+from pilot.formats.reports.loading import ImportTotals, Rejection, Rows, Store, load
 from pilot.formats.reports.options import ImportOptions
 from pilot.formats.reports.readers import FORMATS
 from pilot.formats.reports.reading import Reader
@@ -20,6 +20,7 @@ __all__ = [
     "Rejection",
     "ReportFile",
     "Row",
+    "Rows",
     "Store",
     "UnreadableError",
     "check_only",

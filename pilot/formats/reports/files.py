@@ -22,6 +22,7 @@ class Row(NamedTuple):
 
     line: int
     content: dict[str, Any] | Problem
+    names: dict[str, Any] | None = None  # of a refused row: its run and side, where they could be read
 
 
 def label_for(name: str) -> str:

@@ -1,5 +1,6 @@
 """Reads one file of any report format, and says what it assumed and left out."""
 
+import hashlib
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
@@ -14,7 +15,7 @@ from pilot.formats.reports.readers.base import MAX_NAMES_LISTED
 from pilot.formats.reports.records import RecordBuilder
 from pilot.formats.reports.values.dates import AMBIGUOUS_DATE
 
-_MAX_IDS_WATCHED = 50_000
+_DIGESTED = 200_000  # characters, which the first mebibyte has in any encoding
 
 
 class Reader:
@@ -26,20 +27,20 @@ class Reader:
         beginning = file.beginning(options.encoding)
         if not beginning.strip():
             raise UnreadableError("empty_file", "is empty")
+        # Of its text, so that a copy with other line ends or in another encoding is the same file.
+        self.digest = hashlib.sha256(beginning[:_DIGESTED].strip().encode()).hexdigest()[:16]
         self._format = choose_reader(beginning, file.path.suffix, options.format)(file.path, beginning, options)
         self._builder = RecordBuilder(options, self._format)
-        self._built_ids: set[int] = set()
-        self._shared_ids = 0
         self._survey()
 
     def rows(self) -> Iterator[Row]:
         """Records in the API's shape, not yet validated."""
         with self.file.text(self._options.encoding) as text:
-            for line, content in self._format.rows(text):
+            for line, content, _ in self._format.rows(text):
                 try:
                     yield Row(line, content if isinstance(content, Problem) else self._record(content))
                 except RefusedError as refusal:
-                    yield Row(line, refusal.problems[0])
+                    yield Row(line, refusal.problems[0], self._names(content))
 
     def field_name(self, field: str | None) -> str | None:
         """A refusal's field, as the file names it."""
@@ -53,16 +54,11 @@ class Reader:
             notes.append(f"Dropped, and not stored: {', '.join(names[:MAX_NAMES_LISTED])}{more}. --map keeps a column.")
         notes += self._format.values.notes()
         if count := self._builder.without_time:
-            notes.append(f"{_rows(count)} had no observed_at, so the time of the import counts instead.")
+            notes.append(f"{_rows(count)} had no observed_at. Such rows are compared, but are no evidence.")
         notes += [
             f"{_rows(count)} named a different {shown(key, 'field')} than was given, and kept it."
             for key, count in self._builder.overruled.items()
         ]
-        if self._shared_ids:
-            notes.append(
-                f"{_rows(self._shared_ids)} got the same run id as an earlier row. Only a run's latest row is judged; "
-                "if they are separate runs, make --run-id more exact."
-            )
         return notes
 
     def _survey(self) -> None:
@@ -76,9 +72,14 @@ class Reader:
 
     def _survey_text(self, *, head_only: bool) -> None:
         with self.file.text(self._options.encoding, head_only=head_only) as text:
-            for line, content in self._format.rows(text):
+            for line, content, _ in self._format.rows(text):
                 if not isinstance(content, Problem):
                     self._format.values.survey(*self._format.cells(content), line)
+
+    def _names(self, content: dict[str, Any] | Problem) -> dict[str, Any] | None:
+        with suppress(RefusedError):
+            return None if isinstance(content, Problem) else self._builder.names(*self._format.cells(content))
+        return None
 
     def _record(self, content: dict[str, Any]) -> dict[str, Any]:
         cells, column_map = self._format.cells(content)
@@ -90,12 +91,6 @@ class Reader:
         record = self._builder.build(cells, column_map)
         if column_map.dropped:
             self._format.drop(content, column_map.dropped)
-        if self._options.run_id:
-            run = record["run"]
-            identity = hash(repr((record["side"], run["project_id"], run["automation_id"], run["run_id"])))
-            self._shared_ids += identity in self._built_ids
-            if len(self._built_ids) < _MAX_IDS_WATCHED:
-                self._built_ids.add(identity)
         return record
 
 

@@ -7,6 +7,7 @@ from datetime import datetime, timedelta
 from typing import Any, TypeVar
 
 from pilot.core.errors import RefusedError
+from pilot.core.records.statuses import one_word_status
 from pilot.core.times import format_time
 from pilot.core.validation.values import MAX_DURATION_MS, checked_ref
 from pilot.formats.reports.columns import ColumnMap, advice_for_missing
@@ -18,6 +19,7 @@ from pilot.formats.reports.run_ids import START_NAMES, RunIdTemplate
 T = TypeVar("T")
 
 _REQUIRED = ("run_id", "status", "side", "project_id", "automation_id")
+_NAMING = ("run_id", "side", "project_id", "automation_id")
 
 
 class RecordBuilder:
@@ -31,26 +33,39 @@ class RecordBuilder:
         self._value_reader = reader.values
 
     def build(self, cells: dict[str, Any], column_map: ColumnMap) -> dict[str, Any]:
+        values, time, overruled = self._values(cells, column_map)
+        _require(values, _REQUIRED)
+        values["status"] = _about("status", one_word_status, values["status"])
+        self.without_time += time is None
+        self.overruled.update(overruled)
+        return self._nested(values)
+
+    def names(self, cells: dict[str, Any], column_map: ColumnMap) -> dict[str, Any]:
+        """The run and side of a row that was refused, read without its other cells."""
+        keys = (*_NAMING, "workflow", *(("observed_at", "duration_ms") if self._options.run_id else ()))
+        columns = {*map(column_map.by_key.get, keys), *column_map.in_template.values()}
+        values, *_ = self._values({column: cell for column, cell in cells.items() if column in columns}, column_map)
+        _require(values, _NAMING)
+        return self._nested({key: values[key] for key in _NAMING})
+
+    def _values(
+        self, cells: dict[str, Any], column_map: ColumnMap
+    ) -> tuple[dict[str, Any], datetime | None, list[str]]:
+        """By key; the time; and the keys in which the row differs from what was given."""
         cells = self._value_reader.cleaned(cells, column_map)
         values = {
             key: value for key, column in column_map.by_key.items() if (value := cells.get(column)) not in ("", None)
         }
-        for key, default in self._options.defaults.items():
-            own = str(values.setdefault(key, default))
-            if key == "side" and own.lower() != default.lower():
-                advice = "is not the side given by --side; leave that out for a file that holds both sides"
-                raise RefusedError("side_conflict", advice, key)
-            if key != "side" and own != default:
-                self.overruled[key] += 1
+        defaults = self._options.defaults
+        overruled = [key for key, default in defaults.items() if str(values.setdefault(key, default)) != default]
+        if "side" in overruled and str(values["side"]).lower() != defaults["side"].lower():
+            advice = "is not the side given by --side; leave that out for a file that holds both sides"
+            raise RefusedError("side_conflict", advice, "side")
         self._reader.fill_in(values)
         time = self._convert(values)
         if self._options.run_id:
             self._build_run_id(self._options.run_id, values, cells, column_map, time)
-        for key in _REQUIRED:
-            if key not in values:
-                raise RefusedError("required", advice_for_missing(key), key)
-        self.without_time += time is None
-        return self._nested(values)
+        return values, time, [key for key in overruled if key != "side"]
 
     def _convert(self, values: dict[str, Any]) -> datetime | None:
         """Reads the keys that are not text, in place, and returns the time."""
@@ -130,6 +145,12 @@ class RecordBuilder:
         if fields and isinstance(record.get("fields", {}), dict):
             record["fields"] = fields | record.get("fields", {})
         return record
+
+
+def _require(values: dict[str, Any], keys: tuple[str, ...]) -> None:
+    for key in keys:
+        if key not in values:
+            raise RefusedError("required", advice_for_missing(key), key)
 
 
 def _fields_of(values: dict[str, Any]) -> dict[str, Any]:

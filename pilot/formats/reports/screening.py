@@ -4,6 +4,7 @@ from typing import Any
 
 from pilot.core.errors import RefusedError
 from pilot.core.records.reports import IngestAnswer, Observation, RecordError
+from pilot.formats.reports.loading import Rows
 
 
 def screen(records: list[dict[str, Any]]) -> tuple[dict[int, Observation], list[RecordError]]:
@@ -17,7 +18,7 @@ def screen(records: list[dict[str, Any]]) -> tuple[dict[int, Observation], list[
     return valid, errors
 
 
-def check_only(records: list[dict[str, Any]]) -> IngestAnswer:
+def check_only(batch: Rows) -> IngestAnswer:
     """A store that keeps nothing. It cannot know of duplicates, or of a project's failure categories."""
-    valid, errors = screen(records)
+    valid, errors = screen(batch.rows)
     return IngestAnswer(accepted=len(valid), duplicates=0, errors=tuple(errors))

@@ -10,7 +10,6 @@ from pilot.overview.schemas import OverviewQuery
 from pilot.overview.selectors.activity import activities, together
 from pilot.overview.selectors.attention import needs, waiting_rewrites
 from pilot.runs.automations.selectors import reported_versions, visible_automations
-from pilot.runs.counts.selectors import runs_by_version
 from pilot.runs.ingest.selectors import refused_reports
 from pilot.runs.search.schemas import RunFilter
 from pilot.runs.search.selectors import filter_runs
@@ -59,8 +58,6 @@ def automation_detail(request: PageRequest, pk: int) -> HttpResponse:
     query = read_record(OverviewQuery, request.GET)
     [activity] = activities([automation], query.days)
     runs = filter_runs(request.actor, RunFilter(project_id=automation.project.ref, automation_id=automation.ref))
-    run_counts = runs_by_version([pk])
-    versions = [(version, run_counts[version.pk]) for version in reported_versions(automation)]
     context = {
         "automation": automation,
         "query": query,
@@ -69,6 +66,6 @@ def automation_detail(request: PageRequest, pk: int) -> HttpResponse:
         "readiness": last_known_readiness([pk]).get(pk),
         "needs": needs(request.actor, [activity]),
         "runs": runs.after(None, 10),
-        "versions": [(version, n) for version, n in versions if n][:12],
+        "versions": [(version, version.run_count) for version in reported_versions(automation)[:12]],
     }
     return render(request, "overview/automation.html", context)

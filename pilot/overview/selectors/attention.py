@@ -83,4 +83,4 @@ def _of_runs(activities: dict[int, Activity]) -> Iterator[AttentionItem]:
             yield AttentionItem("silent shadow", name, text, f"{runs}&verdict=missing_shadow")
         if n := activity.anomalies:
             url = f"{runs}&flag=anomaly&since={activity.since}"
-            yield AttentionItem("anomaly", name, f"{n:,} run{pluralize(n)} with a runner anomaly", url)
+            yield AttentionItem("anomaly", name, f"{n:,} run{pluralize(n)} with an anomaly", url)

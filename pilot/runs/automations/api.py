@@ -8,10 +8,11 @@ from rest_framework.request import Request
 
 from pilot.access.models import Project
 from pilot.access.selectors import visible_projects
+from pilot.core.revisions import revision_of
 from pilot.core.roles import Capability
-from pilot.core.settings import AutomationSettings, Policy
-from pilot.runs.automations.schemas import AutomationQuery, ProjectPatch, ProjectQuery
-from pilot.runs.automations.selectors import visible_automations
+from pilot.core.settings import Policy
+from pilot.runs.automations.schemas import AutomationPatch, AutomationQuery, ProjectPatch, ProjectQuery
+from pilot.runs.automations.selectors import shown_of_automation, shown_of_project, visible_automations
 from pilot.runs.automations.services import configure_automation, configure_project
 from pilot.runs.counts.selectors import no_verdicts, verdict_totals
 from pilot.runs.models import Automation
@@ -24,6 +25,7 @@ class ProjectRow(Answer):
     project_id: str
     failure_categories: list[str]
     defaults: dict[str, Any]
+    revision: str
 
 
 class Rejudging(Answer):
@@ -44,9 +46,12 @@ class AutomationRow(Answer):
     success_statuses: list[str]
     grace_seconds: int
     shadow_source: Literal["posted", "durable"]
+    failure_statuses: list[str]
+    evidence_versions: Literal["newest", "all"]
     policy: Stored[Policy]
     overrides: dict[str, Any]
     rejudging: Rejudging | None
+    revision: str
 
 
 class AutomationDetail(AutomationRow):
@@ -55,7 +60,11 @@ class AutomationDetail(AutomationRow):
 
 def _project(project: Project) -> ProjectRow:
     return ProjectRow(
-        id=project.pk, project_id=project.ref, failure_categories=project.failure_categories, defaults=project.defaults
+        id=project.pk,
+        project_id=project.ref,
+        failure_categories=project.failure_categories,
+        defaults=project.defaults,
+        revision=revision_of(shown_of_project(project)),
     )
 
 
@@ -68,6 +77,7 @@ def _automation_values(automation: Automation) -> dict[str, Any]:
         "stage": automation.stage,
         "sandbox": automation.is_sandbox,
         "overrides": automation.overrides,
+        "revision": revision_of(shown_of_automation(automation)),
         "rejudging": progress if automation.is_rejudging else None,
         **automation.settings.model_dump(mode="json"),
     }
@@ -117,7 +127,7 @@ class OneAutomation(ApiView):
         counted = verdict_totals([pk])[pk]
         return answer(AutomationDetail(**_automation_values(automation), verdicts=no_verdicts() | counted))
 
-    @operation(Capability.APPROVE, body=AutomationSettings, answers=AutomationDetail)
+    @operation(Capability.APPROVE, body=AutomationPatch, answers=AutomationDetail)
     def patch(self, request: Request, pk: int) -> HttpResponse:
         """Change the keys that are sent; `policy` merges key by key. Null makes a key inherited again."""
         configure_automation(self.actor, get_object_or_404(visible_automations(self.actor), pk=pk), self.json_body())

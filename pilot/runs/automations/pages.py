@@ -9,24 +9,29 @@ from django.urls import reverse
 
 from pilot.access.selectors import visible_projects
 from pilot.core.errors import RefusedError
+from pilot.core.revisions import revision_of
 from pilot.core.roles import Capability
 from pilot.core.settings import ComparisonSettings, resolved
 from pilot.runs.automations.schemas import ProjectPatch
-from pilot.runs.automations.selectors import visible_automations
+from pilot.runs.automations.selectors import shown_of_automation, shown_of_project, visible_automations
 from pilot.runs.automations.services import configure_automation, configure_project
-from pilot.web.inputs import typed_values
+from pilot.web.inputs import sent_revision, typed_values
 from pilot.web.pages import PageRequest, done, page
 
-_TRANSLATION = re.compile(r"\s*(\S+?)\s*(?:=>|->|→|=(?!>)|:\s)\s*([^\s=]\S*)\s*")
+_TRANSLATION = re.compile(r"\s*([^\s=][^=]*?)\s*(?:=>|->|→|=(?!>)|:\s)\s*([^\s=][^=]*?)\s*")
 
 
 @page(Capability.READ, post=Capability.APPROVE)
 def automation_settings(request: PageRequest, pk: int) -> HttpResponse:
     automation = get_object_or_404(visible_automations(request.actor), pk=pk)
     if request.method == "POST":
-        configure_automation(request.actor, automation, _patch(request.POST))
+        configure_automation(request.actor, automation, _patch(request.POST) | sent_revision(request.POST))
         return done(request, reverse("automation", args=[pk]), "The settings are saved.")
-    context = {"automation": automation, **_form(automation.overrides, resolved(automation.project.defaults))}
+    context = {
+        "automation": automation,
+        "revision": revision_of(shown_of_automation(automation)),
+        **_form(automation.overrides, resolved(automation.project.defaults)),
+    }
     return render(request, "runs/automation_settings.html", context)
 
 
@@ -35,11 +40,14 @@ def project_settings(request: PageRequest, pk: int) -> HttpResponse:
     project = get_object_or_404(visible_projects(request.actor), pk=pk)
     if request.method == "POST":
         categories = typed_values(ProjectPatch, request.POST).get("failure_categories", [])
-        patch = ProjectPatch.model_validate({"failure_categories": categories, "defaults": _patch(request.POST)})
+        patch = ProjectPatch.model_validate(
+            {"failure_categories": categories, "defaults": _patch(request.POST), **sent_revision(request.POST)}
+        )
         configure_project(request.actor, project, patch)
         return done(request, reverse("project", args=[pk]), "The project's settings are saved.")
     context = {
         "project": project,
+        "revision": revision_of(shown_of_project(project)),
         "automations": project.automations.order_by("ref"),
         **_form(project.defaults, resolved()),
     }

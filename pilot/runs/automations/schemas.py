@@ -4,6 +4,7 @@ from typing import Annotated
 
 from pydantic import SkipValidation
 
+from pilot.core.revisions import Revision
 from pilot.core.settings import AutomationSettings
 from pilot.core.validation.base import Record
 from pilot.core.validation.values import OptionalRef, Refs
@@ -23,3 +24,10 @@ class ProjectPatch(Record):
 
     failure_categories: Refs = ()
     defaults: Annotated[AutomationSettings | None, SkipValidation] = None
+    revision: Revision = ""
+
+
+class AutomationPatch(AutomationSettings):
+    """Null makes a key inherited again."""
+
+    revision: Revision = ""

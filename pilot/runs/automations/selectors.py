@@ -1,11 +1,16 @@
 """Reads automations."""
 
 from collections.abc import Collection
+from typing import Any
 
 from django.db.models import OuterRef, QuerySet, Subquery
 
+from pilot.access.models import Project
 from pilot.core.actor import Actor
 from pilot.core.errors import RefusedError
+from pilot.core.readiness.loosening import shown
+from pilot.core.revisions import Shown
+from pilot.core.settings import AutomationSettings, flattened, resolved
 from pilot.runs.models import Automation, ReportedVersion, Run
 
 
@@ -26,8 +31,8 @@ def cutover_ns(automation: Automation) -> int | None:
 
 
 def reported_versions(automation: Automation) -> QuerySet[ReportedVersion]:
-    """Newest first."""
-    return automation.reported_versions.order_by("-pk")
+    """Those that have runs, newest first."""
+    return automation.reported_versions.filter(run_count__gt=0).order_by("-pk")
 
 
 def with_newest_run(automations: QuerySet[Automation]) -> list[tuple[Automation, int | None]]:
@@ -39,3 +44,23 @@ def with_newest_run(automations: QuerySet[Automation]) -> list[tuple[Automation,
 def automations_named(project_ids: Collection[int], refs: Collection[str]) -> QuerySet[Automation]:
     """Those of any of these projects that have any of these refs."""
     return Automation.objects.select_related("project").filter(project__in=project_ids, ref__in=refs)
+
+
+def shown_of_automation(automation: Automation) -> list[Shown]:
+    return _shown_settings(automation.settings, automation.overrides)
+
+
+def shown_of_project(project: Project) -> list[Shown]:
+    categories = Shown(f"the setting failure_categories is {shown('failure_categories', project.failure_categories)}")
+    return [*_shown_settings(resolved(project.defaults), project.defaults), categories]
+
+
+def _shown_settings(in_force: AutomationSettings, own: dict[str, Any]) -> list[Shown]:
+    set_here = {*own, *(f"policy.{name}" for name in own.get("policy", ()))}
+    return [
+        Shown(
+            f"the setting {name.removeprefix('policy.')} is {shown(name, value)}"
+            + ", inherited" * (name not in set_here)
+        )
+        for name, value in flattened(in_force).items()
+    ]

@@ -10,9 +10,12 @@ from pilot.audit import services as audit
 from pilot.core.actor import Actor
 from pilot.core.errors import Problem, RefusedError
 from pilot.core.records.keys import AutomationKey
+from pilot.core.revisions import require_unchanged
 from pilot.core.roles import Capability
 from pilot.core.settings import AutomationSettings, flattened, patched, resolved
-from pilot.runs.automations.schemas import ProjectPatch
+from pilot.core.statistics.chance import Failures
+from pilot.runs.automations.schemas import AutomationPatch, ProjectPatch
+from pilot.runs.automations.selectors import shown_of_automation, shown_of_project
 from pilot.runs.judging.batch import BATCH
 from pilot.runs.judging.criteria import ensure_automations
 from pilot.runs.judging.locks import lock_automation, lock_project
@@ -23,11 +26,16 @@ from pilot.storage.transactions import write_transaction
 
 
 def configure_automation(actor: Actor, automation: Automation, patch: Any) -> None:
-    """`patch` holds the keys to change. Null removes one, so that it is inherited again."""
+    """`patch` holds the keys to change. Null removes one, so that it is inherited again. It may hold a `revision`."""
     actor.require(Capability.APPROVE, automation.project.ref)
+    revision = ""
+    if isinstance(patch, dict) and "revision" in patch:
+        revision = AutomationPatch.model_validate({"revision": patch["revision"] or ""}).revision
+        patch = {key: value for key, value in patch.items() if key != "revision"}
     with write_transaction():
         automation = lock_automation(automation.pk)
         overrides = patched(automation.overrides, patch)
+        require_unchanged(revision, shown_of_automation(automation))
         if overrides == automation.overrides:
             return
         before, after = automation.settings, resolved(automation.project.defaults, overrides)
@@ -43,6 +51,7 @@ def configure_project(actor: Actor, project: Project, patch: ProjectPatch) -> No
     with write_transaction():
         automations = lock_project(project.pk)
         project.refresh_from_db()
+        require_unchanged(patch.revision, shown_of_project(project))
         defaults, categories = project.defaults, project.failure_categories
         if "defaults" in patch.model_fields_set:
             defaults = {} if patch.defaults is None else _patched_defaults(defaults, patch.defaults)
@@ -70,7 +79,9 @@ def _patched_defaults(defaults: dict[str, Any], patch: Any) -> dict[str, Any]:
 
 def _judges_differently(before: AutomationSettings, after: AutomationSettings) -> bool:
     changed = _changes(before, after)["after"]
-    return any(not name.startswith("policy.") or name == "policy.max_run_hours" for name in changed)
+    return any(
+        name == "policy.max_run_hours" or not name.startswith(("policy.", "evidence_versions")) for name in changed
+    )
 
 
 def _changes(before: AutomationSettings, after: AutomationSettings) -> dict[str, Any]:
@@ -80,9 +91,10 @@ def _changes(before: AutomationSettings, after: AutomationSettings) -> dict[str,
     return {"before": {name: old[name] for name in names}, "after": {name: new[name] for name in names}}
 
 
-def cut_over(automation: Automation, now_ns: int) -> None:
+def cut_over(automation: Automation, now_ns: int, approved: Failures) -> None:
     """The caller holds the automation's lock, as for the next two."""
     automation.cutover_periods.append([now_ns, None])
+    automation.approved_results = [approved.failed, approved.of]
     _enter_stage(automation, Automation.Stage.CUT_OVER, now_ns)
 
 
@@ -97,7 +109,7 @@ def start_evidence_anew(automation: Automation) -> None:
 
 def _enter_stage(automation: Automation, stage: str, now_ns: int) -> None:
     automation.stage = stage
-    automation.save(update_fields=["stage", "cutover_periods"])
+    automation.save(update_fields=["stage", "cutover_periods", "approved_results"])
     # Whether a lone shadow is `unpaired` depends on the stage at its time. A clock that is ahead puts runs past now.
     if judge_again(Run.objects.filter(automation=automation, time_ns__gte=now_ns)) == BATCH:
         start_rejudging([automation])

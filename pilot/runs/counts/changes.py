@@ -1,72 +1,176 @@
 """Collects new-minus-old for a batch of runs, and writes it to every count at once."""
 
 from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from functools import lru_cache
+from operator import add
 from typing import Any
 
+from django.db.models import Model
+
 from pilot.core.times import HOUR
-from pilot.runs.counts.contributions import Item, StepItem, marks, proven_steps, run_items, step_items
-from pilot.runs.models import Kind, RunMark, Span, StepTally, Tally
-from pilot.runs.models.state import OpenRun, RunState
+from pilot.runs.counts.contributions import StepItem, bin_of, marks_of, rules_in, step_items
+from pilot.runs.models import DivergenceCount, DurationCount, RuleCount, RunCount, RunMark, Span, StepOkCount, StepTally
+from pilot.runs.models.counts import BUCKET_KEY
+from pilot.runs.models.measures import COMPARED, NO_VERSION, SCHEME, UNDATED_VERSION, Measure
+from pilot.runs.models.state import RunState, Sides
 from pilot.storage import bulk
 
-_BY_TIME = (Span.HOUR, Span.DAY)
-_SPANS = defaultdict(
-    lambda: _BY_TIME, {Kind.VERDICT: (*_BY_TIME, Span.ALL), Kind.RULE: (Span.ALL,), Kind.VERSION: (Span.ALL,)}
-)
-_TALLY_KEY = ("automation_id", "kind", "span", "bucket", "ref", "key")
+Key = tuple[Any, ...]
+Cell = tuple[int, int, int]  # an automation, an hour and a version
 
-
-class _Side:
-    """Either everything to add, or everything to subtract."""
-
-    def __init__(self) -> None:
-        self.by_hour: dict[tuple[int, int], list[Item]] = defaultdict(list)
-        self.steps: list[StepItem] = []
-
-    def take(self, entry: OpenRun, run: RunState) -> list[Item]:
-        """Returns the run's marks."""
-        current, shadow = entry.judged(run)
-        items, shadow_steps = run_items(run), step_items(run.shadow_version_id, shadow)
-        steps = step_items(run.current_version_id, current) + shadow_steps
-        self.steps += steps
-        self.by_hour[run.automation_id, run.time_ns // HOUR] += items + proven_steps(run, shadow_steps)
-        return marks(run, items, steps)
+RUN_COUNTS = (*(measure.column for measure in Measure), "output_sum", "output_squares")
+_VERDICTS = ("excused", "mismatch")
+# Plain numbers, as arithmetic on flags is slow.
+_COMPARED, _UNDATED = COMPARED.value, Measure.UNDATED.value
 
 
 class CountChanges:
+    """Write it once the runs themselves are stored or removed."""
+
     def __init__(self) -> None:
-        self._added, self._subtracted = _Side(), _Side()
+        # Each is keyed by a cell, and then by what it counts.
+        self._runs: Counter[Key] = Counter()
+        self._outputs: defaultdict[Cell, list[int]] = defaultdict(lambda: [0, 0])
+        self._current_times: Counter[Key] = Counter()
+        self._durations: Counter[Key] = Counter()
+        self._divergence_runs: Counter[Key] = Counter()
+        self._ok_steps: Counter[Key] = Counter()
+        # For all time.
+        self._rules: Counter[Key] = Counter()
+        self._steps: dict[int, list[StepItem]] = {1: [], -1: []}
+        self._versions: Counter[int] = Counter()
+        self._divergences: Counter[int] = Counter()
         self._unmarked: list[int] = []
-        self._marks: list[tuple[Any, ...]] = []
+        self._marks: list[Key] = []
 
-    def add(self, entry: OpenRun) -> None:
-        run = entry.run
-        for kind, ref, key in self._added.take(entry, run):
-            self._marks.append((run.id, run.automation_id, kind.value, ref, key, run.time_ns))
+    def add(self, run: RunState, sides: Sides) -> None:
+        if run.divergence_id:
+            self._divergences[run.divergence_id] += 1
+        for kind, *mark in marks_of(run, *self._count(run, sides, 1)):
+            self._marks.append((run.id, run.automation_id, run.time_ns, kind, *mark))
 
-    def subtract(self, entry: OpenRun) -> None:
-        if entry.stored and self._subtracted.take(entry, entry.stored):
-            self._unmarked.append(entry.stored.id)
+    def subtract(self, run: RunState, sides: Sides) -> None:
+        """A run that an earlier scheme counted is in none of these counts, but has its divergence and its marks."""
+        if run.divergence_id:
+            self._divergences[run.divergence_id] -= 1
+        if run.scheme != SCHEME or marks_of(run, *self._count(run, sides, -1)):
+            self._unmarked.append(run.id)
+
+    def _count(self, run: RunState, sides: Sides, sign: int) -> tuple[list[StepItem], set[int]]:
+        version = UNDATED_VERSION if run.measures & _UNDATED else run.shadow_version_id or NO_VERSION
+        cell = (run.automation_id, run.time_ns // HOUR, version)
+        self._runs[cell, run.measures] += sign
+        for version_id in (run.current_version_id, run.shadow_version_id):
+            if version_id:
+                self._versions[version_id] += sign
+        shadow_steps = step_items(run.shadow_version_id, sides[1])
+        steps = step_items(run.current_version_id, sides[0]) + shadow_steps
+        self._steps[sign] += steps
+        if not run.measures & _COMPARED:
+            return steps, set()
+
+        self._current_times[cell, run.current_ns] += sign
+        if run.output_hash is not None:
+            sums = self._outputs[cell]
+            sums[0] += sign * run.output_hash
+            sums[1] += sign * run.output_hash**2
+        if run.current_duration_ms is not None and run.shadow_duration_ms is not None:
+            self._durations[cell, bin_of(run.current_duration_ms), "current"] += sign
+            self._durations[cell, bin_of(run.shadow_duration_ms), "shadow"] += sign
+        for _, step_id, metric, _ in shadow_steps:
+            if metric == "ok":
+                self._ok_steps[cell, step_id, "n"] += sign
+        if run.divergence_id:
+            self._divergence_runs[cell, run.divergence_id, run.verdict] += sign
+        rule_ids = rules_in(run)
+        for rule_id in rule_ids:
+            self._rules[run.automation_id, rule_id, run.verdict] += sign
+        return steps, rule_ids
 
     def write(self) -> None:
-        tallies: Counter[tuple[Any, ...]] = Counter()
-        divergences: Counter[int] = Counter()
-        for side, sign in ((self._added, 1), (self._subtracted, -1)):
-            for (automation_id, hour), items in side.by_hour.items():
-                buckets = {Span.HOUR: hour, Span.DAY: hour // 24, Span.ALL: 0}
-                for (kind, ref, key), n in Counter(items).items():
-                    for span in _SPANS[kind]:
-                        tallies[automation_id, int(kind), int(span), buckets[span], ref, key] += sign * n
-                    if kind is Kind.DIVERGENCE:
-                        divergences[ref] += sign * n
-        steps = Counter(self._added.steps)
-        steps.subtract(Counter(self._subtracted.steps))
-
-        bulk.add_counts(Tally, _TALLY_KEY, [(*key, n) for key, n in tallies.items() if n])
+        self._write_run_counts()
+        self._write_current_times()
+        _add(DurationCount, (*BUCKET_KEY, "bin"), ("current", "shadow"), _by_bucket(self._durations))
+        _add(DivergenceCount, (*BUCKET_KEY, "divergence_id"), _VERDICTS, _by_bucket(self._divergence_runs))
+        _add(StepOkCount, (*BUCKET_KEY, "step_id"), ("n",), _by_bucket(self._ok_steps))
+        _add(RuleCount, ("automation_id", "rule_id"), _VERDICTS, self._rules)
+        steps = Counter(self._steps[1])
+        steps.subtract(Counter(self._steps[-1]))
         bulk.add_counts(StepTally, ("version_id", "step_id", "metric", "bin"), [(*k, n) for k, n in steps.items() if n])
-        for divergence_id, n in divergences.items():
-            if n:
-                bulk.execute("UPDATE runs_divergence SET count = count + %s WHERE id = %s", n, divergence_id)
+        _add_by_id("runs_divergence", "count", self._divergences)
+        _add_by_id("runs_reportedversion", "run_count", self._versions)
         if self._unmarked:
             bulk.execute("DELETE FROM runs_runmark WHERE run_id IN ({})", self._unmarked)
-        bulk.insert(RunMark, ("run_id", "automation_id", "kind", "ref", "key", "time_ns"), self._marks)
+        bulk.insert(RunMark, ("run_id", "automation_id", "time_ns", "kind", "ref", "key", "earlier_ns"), self._marks)
+
+    def _write_run_counts(self) -> None:
+        by_cell: defaultdict[Cell, list[int]] = defaultdict(lambda: [0] * len(RUN_COUNTS))
+        for (cell, measures), n in self._runs.items():
+            for place in _places_of(measures):
+                by_cell[cell][place] += n
+        for cell, sums in self._outputs.items():
+            by_cell[cell][-2:] = sums
+        rows: dict[Key, list[int]] = {}
+        for cell, counts in by_cell.items():
+            for key in (*_buckets_of(cell), (cell[0], Span.ALL.value, 0, NO_VERSION)):
+                rows[key] = list(map(add, rows[key], counts)) if key in rows else counts
+        bulk.add_counts(
+            RunCount, BUCKET_KEY, [(*key, *counts) for key, counts in rows.items() if any(counts)], RUN_COUNTS
+        )
+
+    def _write_current_times(self) -> None:
+        """An hour's earliest and latest cannot be subtracted from. If one of them left, the hour is read again."""
+        came: defaultdict[Cell, list[int]] = defaultdict(list)
+        left: defaultdict[Cell, list[int]] = defaultdict(list)
+        for (cell, time_ns), n in self._current_times.items():
+            if n:
+                (came if n > 0 else left)[cell].append(time_ns)
+        this_hour = f"automation_id = %s AND span = {Span.HOUR.value} AND bucket = %s AND version = %s"
+        bulk.execute_many(
+            "UPDATE runs_runcount SET"
+            " oldest_current_ns = CASE WHEN oldest_current_ns < %s THEN oldest_current_ns ELSE %s END,"
+            " newest_current_ns = CASE WHEN newest_current_ns > %s THEN newest_current_ns ELSE %s END"
+            f" WHERE {this_hour}",
+            [(min(times), min(times), max(times), max(times), *cell) for cell, times in came.items() if cell[2] > 0],
+        )
+        bulk.execute_many(
+            "UPDATE runs_runcount SET (oldest_current_ns, newest_current_ns) = (SELECT MIN(current_ns), MAX(current_ns)"
+            " FROM runs_run WHERE shadow_version_id = %s AND time_ns >= %s AND time_ns < %s"
+            f" AND measures & {_COMPARED} <> 0 AND measures & {_UNDATED} = 0 AND scheme = {SCHEME})"
+            f" WHERE {this_hour} AND (oldest_current_ns >= %s OR newest_current_ns <= %s)",
+            [
+                (cell[2], cell[1] * HOUR, (cell[1] + 1) * HOUR, *cell, min(times), max(times))
+                for cell, times in left.items()
+            ],
+        )
+
+
+@lru_cache(maxsize=1024)
+def _places_of(measures: int) -> list[int]:
+    return [place for place, measure in enumerate(Measure) if measures & measure]
+
+
+def _buckets_of(cell: Cell) -> Iterator[Key]:
+    automation_id, hour, version = cell
+    yield automation_id, Span.HOUR.value, hour, version
+    yield automation_id, Span.DAY.value, hour // 24, version
+
+
+def _by_bucket(by_cell: Counter[Key]) -> Counter[Key]:
+    counts: Counter[Key] = Counter()
+    for (cell, *rest), n in by_cell.items():
+        for bucket in _buckets_of(cell):
+            counts[*bucket, *rest] += n
+    return counts
+
+
+def _add(model: type[Model], key_columns: Sequence[str], columns: Sequence[str], changes: Counter[Key]) -> None:
+    """Each change is keyed by its row's key, and then by its column."""
+    keys = dict.fromkeys(key[:-1] for key, n in changes.items() if n)
+    bulk.add_counts(model, key_columns, [(*key, *(changes[*key, name] for name in columns)) for key in keys], columns)
+
+
+def _add_by_id(table: str, column: str, changes: Mapping[int, int]) -> None:
+    rows = [(n, pk) for pk, n in changes.items() if n]
+    bulk.execute_many(f"UPDATE {table} SET {column} = {column} + %s WHERE id = %s", rows)

@@ -1,98 +1,71 @@
-"""What one judged run adds to the counts. The batch adds this for the new state, and subtracts it for the old."""
+"""What one judged run adds to the step counts and to the marks."""
 
 from functools import lru_cache
-from typing import Any
+from typing import NamedTuple
+
+from pydantic_core import from_json
 
 from pilot.core.comparison.judge import Report
-from pilot.core.records.vocabulary import COMPARED, Origin
+from pilot.core.comparison.steps import last_results, worst_of
+from pilot.core.records.vocabulary import Origin
 from pilot.core.statistics import histogram
-from pilot.runs.models import Kind, StepTally
+from pilot.runs.models import MarkKind, StepTally
+from pilot.runs.models.measures import Measure
 from pilot.runs.models.runs import decode_differences
 from pilot.runs.models.state import RunState
 
-Item = tuple[Kind, int, str]  # a kind, its ref and its key
 StepItem = tuple[int, str, str, int]  # a reported version, a StepId, a metric and its bin
 
-# Flags of compared runs.
-STATUS_ONLY = "status_only"
-CURRENT_FAILED = "current_failed"
-DERIVED = "derived"  # the shadow side was not posted
-# Flags of any run.
-ANOMALY = "anomaly"
-CURRENT_ONLY = "current_only"
-SHADOW_ONLY = "shadow_only"
-
-MARKED_FLAGS = (CURRENT_FAILED, DERIVED, ANOMALY)
-STEP_MARKS = {
-    "blocked": Kind.STEP_BLOCKED,
-    "failed": Kind.STEP_FAILED,
-    "skipped": Kind.STEP_SKIPPED,
-    StepTally.FIRST_FAILURE: Kind.STEP_FIRST_FAILURE,
+MARKED_MEASURES = {
+    measure.value: measure.column
+    for measure in (Measure.ANOMALY, Measure.CURRENT_FAILED, Measure.DERIVED, Measure.REFUSED)
 }
-_COMPARED = frozenset(COMPARED)
-_bin_of = lru_cache(maxsize=8192)(histogram.bin_of)  # whole milliseconds repeat
+STEP_MARKS = {
+    "blocked": MarkKind.STEP_BLOCKED,
+    "failed": MarkKind.STEP_FAILED,
+    "skipped": MarkKind.STEP_SKIPPED,
+    StepTally.FIRST_FAILURE: MarkKind.STEP_FIRST_FAILURE,
+}
+bin_of = lru_cache(maxsize=8192)(histogram.bin_of)  # whole milliseconds repeat
 
 
-def run_items(run: RunState) -> list[Item]:
-    """Everything that follows from the row alone."""
-    items: list[Item] = [(Kind.VERDICT, 0, run.verdict)]
-    if run.anomaly_kinds:
-        items.append((Kind.FLAG, 0, ANOMALY))
-    sides = [(Kind.VERSION, pk, "") for pk in (run.current_version_id, run.shadow_version_id) if pk]
-    items += sides
-    if len(sides) == 1:
-        items.append((Kind.FLAG, 0, CURRENT_ONLY if run.current_version_id else SHADOW_ONLY))
-    if run.verdict not in _COMPARED:
-        return items
-
-    if run.status_only:
-        items.append((Kind.FLAG, 0, STATUS_ONLY))
-    if run.current_failed:
-        items.append((Kind.FLAG, 0, CURRENT_FAILED))
-    if run.shadow_origin != Origin.POSTED:
-        items.append((Kind.FLAG, 0, DERIVED))
-    if run.current_duration_ms is not None and run.shadow_duration_ms is not None:
-        items.append((Kind.DURATION, _bin_of(run.current_duration_ms), "current"))
-        items.append((Kind.DURATION, _bin_of(run.shadow_duration_ms), "shadow"))
-    if run.divergence_id:
-        items.append((Kind.DIVERGENCE, run.divergence_id, run.verdict))
-    if '"rule"' in run.differences_json:
-        rule_ids = {difference.rule_id for difference in decode_differences(run.differences_json)}
-        items += [(Kind.RULE, rule_id, run.verdict) for rule_id in rule_ids if rule_id]
-    return items
+class Mark(NamedTuple):
+    kind: int
+    ref: int
+    key: str
+    earlier_ns: int | None = None
 
 
 def step_items(version_id: int | None, report: Report | None) -> list[StepItem]:
+    """A step with several items counts once, by their worst status and their longest duration."""
     # A derived side's steps are pilot's own, not the workflow's.
     if version_id is None or report is None or "steps" not in report.document or report.origin == Origin.DERIVED:
         return []
-    last_results: dict[str, dict[str, Any]] = {}
-    for step in report.document["steps"]:
-        last_results.pop(step["step_id"], None)  # so that they stand in the order that they ended
-        last_results[step["step_id"]] = step
-    items, has_failed = [], False
-    for step_id, step in last_results.items():
-        items.append((version_id, step_id, step["status"], 0))
-        if "duration_ms" in step:
-            items.append((version_id, step_id, StepTally.DURATION, _bin_of(step["duration_ms"])))
-        if step["status"] == "failed" and not has_failed:
-            items.append((version_id, step_id, StepTally.FIRST_FAILURE, 0))
+    found, has_failed = [], False
+    for step_id, items in last_results(report.document["steps"]).items():
+        worst = worst_of(items)
+        found.append((version_id, step_id, worst["status"], 0))
+        longest = worst if len(items) == 1 else max(items.values(), key=lambda item: item.get("duration_ms", -1))
+        if "duration_ms" in longest:
+            found.append((version_id, step_id, StepTally.DURATION, bin_of(longest["duration_ms"])))
+        if worst["status"] == "failed" and not has_failed:
+            found.append((version_id, step_id, StepTally.FIRST_FAILURE, 0))
             has_failed = True
-    return items
-
-
-def proven_steps(run: RunState, shadow_steps: list[StepItem]) -> list[Item]:
-    if run.verdict not in _COMPARED:
-        return []
-    return [(Kind.STEP_OK, version, step_id) for version, step_id, metric, _ in shadow_steps if metric == "ok"]
-
-
-def marks(run: RunState, items: list[Item], steps: list[StepItem]) -> list[Item]:
-    """A flag's mark has the automation as its ref, and a rule's has no key."""
-    found = [(STEP_MARKS[metric], version, step_id) for version, step_id, metric, _ in steps if metric in STEP_MARKS]
-    for kind, ref, key in items:
-        if kind is Kind.RULE:
-            found.append((kind, ref, ""))
-        elif kind is Kind.FLAG and key in MARKED_FLAGS:
-            found.append((kind, run.automation_id, key))
     return found
+
+
+def rules_in(run: RunState) -> set[int]:
+    if '"rule"' not in run.differences_json:
+        return set()
+    return {found.rule_id for found in decode_differences(run.differences_json) if found.rule_id}
+
+
+def marks_of(run: RunState, steps: list[StepItem], rule_ids: set[int]) -> list[Mark]:
+    marks = [
+        Mark(STEP_MARKS[metric], version, step_id) for version, step_id, metric, _ in steps if metric in STEP_MARKS
+    ]
+    marks += [Mark(MarkKind.RULE, rule_id, "") for rule_id in rule_ids]
+    marks += [Mark(MarkKind.FLAG, run.automation_id, key) for bit, key in MARKED_MEASURES.items() if run.measures & bit]
+    if run.marks_json:
+        marks += [Mark(kind, run.automation_id, *rest) for kind, *rest in from_json(run.marks_json)]
+    return marks

@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 from django.db.models import QuerySet
 
 from pilot.core.records.vocabulary import Side
-from pilot.runs.counts.selectors import runs_by_version
 from pilot.runs.models import ReportedVersion, StepTally
 from pilot.versions.models import Workflow
 
@@ -20,11 +19,9 @@ class StepCounts:
 
 
 def runs_by_label(workflow: Workflow, side: Side) -> Counter[str]:
-    rows = list(_reported(workflow, side).order_by("pk").values_list("pk", "automation_id", "label"))
-    totals = runs_by_version({automation for _, automation, _ in rows})
     runs: Counter[str] = Counter()
-    for pk, _, label in rows:
-        runs[label] += totals[pk]
+    for label, count in _reported(workflow, side).order_by("pk").values_list("label", "run_count"):
+        runs[label] += count
     return +runs
 
 

@@ -1,153 +1,212 @@
-"""Gathers the facts that readiness is judged on, from tallies and from the ends of indexes. Nothing scans history."""
+"""Reads the facts that readiness is judged on, from counts and from the ends of indexes. Nothing scans history."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
-from pilot.core.facts import COUNTED_UP_TO, Facts, Percentiles
-from pilot.core.records.vocabulary import COMPARED, Side, Verdict
+from django.db.models import Exists, OuterRef
+
+from pilot.core.facts import Facts, Percentiles
+from pilot.core.records.vocabulary import Side
+from pilot.core.statistics.chance import Failures
 from pilot.core.statistics.histogram import percentile
-from pilot.core.times import HOUR
 from pilot.jobs.kinds import WORKFLOW_CHANGED
 from pilot.jobs.selectors import is_owed
-from pilot.runs.counts.contributions import CURRENT_FAILED, DERIVED, STATUS_ONLY
-from pilot.runs.evidence.counts import evidence_counts
+from pilot.runs.counts.periods import Period, Totals, together
+from pilot.runs.evidence.gaps import late_runs, skipped_dates
+from pilot.runs.evidence.health import health_facts
+from pilot.runs.evidence.labels import Reported, recent_labels, reported_among, workflows_by_side
+from pilot.runs.evidence.reruns import reruns_in
 from pilot.runs.evidence.steps import unproven_steps
-from pilot.runs.evidence.window import Window, all_workflows, shadow_workflows, window_of
-from pilot.runs.models import Automation, Divergence, Kind, Run
-from pilot.storage import bulk
+from pilot.runs.evidence.window import Window, window_of
+from pilot.runs.models import Automation, Divergence, ImportedAutomation, MarkKind, Run, RunMark
+from pilot.runs.models.measures import CLEAN, COMPARED, UNDATED_VERSION, Measure
+from pilot.storage.transactions import read_snapshot
 from pilot.versions.models import Version, VersionState
 from pilot.versions.selectors import all_versions
+
+_MOST_STATUSES = 50
 
 
 @dataclass(frozen=True)
 class RunEvidence:
+    automation: Automation  # as it was at that moment
     facts: Facts
     window: Window
-    verdicts: Counter[str]
-    divergence_runs: Counter[int]  # in the evidence, by divergence
     versions: list[Version]  # of either side's workflows: the active ones, and those that await approval
-    left_out_mismatches: int  # within window_days, but before the evidence began
+    left_out_mismatches: int  # within window_days, but of another version or from before the evidence began
+
+    @property
+    def verdicts(self) -> Counter[str]:
+        facts = self.facts
+        compared = {"match": facts.matches, "excused": facts.excused, "mismatch": facts.mismatches}
+        return +Counter(
+            **compared,
+            missing_shadow=facts.missing_shadow,
+            missing_current=facts.missing_current,
+            pending=facts.pending,
+        )
 
 
-def read_evidence(automation: Automation, now_ns: int) -> RunEvidence:
-    settings, window = automation.settings, window_of(automation, now_ns)
-    counts = evidence_counts(automation.pk, window.start_ns)
-    verdicts, flags = (Counter({key: n for (_, key), n in counts[kind].items()}) for kind in (Kind.VERDICT, Kind.FLAG))
-    divergence_runs: Counter[int] = Counter()
-    for (divergence_id, _), n in counts[Kind.DIVERGENCE].items():
-        divergence_runs[divergence_id] += n
-    bins = {side: {ref: n for (ref, key), n in counts[Kind.DURATION].items() if key == side} for side in Side}
+def read_evidence(automation_id: int, now_ns: int) -> RunEvidence:
+    """All of one moment: half of a batch, or counts from before a change of settings, could read as ready."""
+    with read_snapshot():
+        withdrawals = ImportedAutomation.objects.filter(automation=OuterRef("pk"), is_being_withdrawn=True)
+        automations = Automation.objects.select_related("project").annotate(is_withdrawing=Exists(withdrawals))
+        automation = automations.get(pk=automation_id)
+        window = window_of(automation, now_ns)
+        by_version = Period(automation_id, window.start_ns).by_version()
+        dated = {pk: counted for pk, counted in by_version.items() if pk > 0 and counted.of(COMPARED)}
+        reported = reported_among(automation, dated)
+        own = [found for found in reported if window.version_ids is None or found.pk in window.version_ids]
+        counted, in_all_versions = together([dated[found.pk] for found in own]), together(dated.values())
+        workflows = workflows_by_side(automation)
+        of_the_shadow = [found.workflow for found in own] or workflows[Side.SHADOW] or [automation.ref]
+        versions = _versions(automation, {*of_the_shadow, *workflows[Side.SHADOW], *workflows[Side.CURRENT]})
+        owes_rejudging = bool(versions) and is_owed(WORKFLOW_CHANGED, {str(found.workflow_id) for found in versions})
+        is_cut_over = window.cause == "cutover"
+        facts = Facts(
+            now_ns=now_ns,
+            **_of_compared_runs(window, counted),
+            **_of_other_runs(automation, window, by_version, now_ns),
+            **_of_the_order(automation, window, counted),
+            **_of_divergences(automation, window),
+            **_of_versions(window, versions, of_the_shadow, own),
+            **(health_facts(automation, window.start_ns) if is_cut_over else {}),
+            label=window.label,
+            recent_labels=recent_labels(automation, window, now_ns),
+            labels_in_window=len({found.label for found in reported}),
+            in_all_versions=Failures(in_all_versions.of(Measure.MISMATCH), in_all_versions.of(COMPARED)),
+            settings=automation.settings,
+            is_rejudging=automation.is_rejudging or automation.is_withdrawing or owes_rejudging,
+            is_cut_over=is_cut_over,
+            is_sandbox=automation.is_sandbox,
+            derives_shadow=automation.settings.shadow_source == "durable",
+        )
+        return RunEvidence(automation, facts, window, versions, _left_out_mismatches(window, facts))
 
-    oldest, newest = _ends(automation.pk, window.start_ns)
-    newest_ns = max(newest.values(), default=None)
-    overdue, hung = _late(automation, window.start_ns, now_ns) if verdicts[Verdict.PENDING] else (0, 0)
-    undismissed = automation.divergences.filter(count__gt=0).exclude(state=Divergence.State.ACCEPTED)
-    divergences = list(undismissed.values_list("pk", "state", "decided_ns"))
 
-    versions = _versions(automation, window)
-    of_the_shadow = shadow_workflows(automation, window)
+def _of_compared_runs(window: Window, counted: Totals) -> dict[str, Any]:
+    compared, current_failed = counted.of(COMPARED), counted.of(Measure.CURRENT_FAILED)
+    current, shadow = window.compared.durations() if compared else (Counter(), Counter())
+    return {
+        "matches": counted.of(Measure.MATCH),
+        "excused": counted.of(Measure.EXCUSED),
+        "mismatches": counted.of(Measure.MISMATCH),
+        "status_only": counted.of(Measure.STATUS_ONLY),
+        "current_failed": current_failed,
+        "current_hung": compared - current_failed - counted.of(Measure.CURRENT_SUCCEEDED),
+        "failed_on_current_alone": current_failed - counted.of(Measure.BOTH_FAILED),
+        "shadow_failed": counted.of(Measure.SHADOW_FAILED),
+        "derived": counted.of(Measure.DERIVED),
+        "copies": counted.of(Measure.COPY),
+        "without_outputs": compared - counted.of(Measure.HAS_OUTPUT),
+        "are_outputs_constant": counted.are_outputs_constant,
+        "steps_on_current_alone": counted.of(Measure.STEPS_ON_CURRENT_ALONE),
+        "unlisted": counted.of(Measure.UNLISTED_STATUS),
+        "unlisted_statuses": _unlisted_statuses(window) if counted.of(Measure.UNLISTED_STATUS) else (),
+        "timed": shadow.total(),
+        "current_durations": _percentiles(current),
+        "shadow_durations": _percentiles(shadow),
+    }
+
+
+def _of_other_runs(
+    automation: Automation, window: Window, by_version: dict[int, Totals], now_ns: int
+) -> dict[str, Any]:
+    undated = by_version.get(UNDATED_VERSION, Totals()).of(COMPARED)
+    if window.first_ns > window.start_ns:
+        by_version = Period(automation.pk, window.first_ns).by_version()
+    counted, skipped = together(by_version.values()), skipped_dates(window)
+    overdue, hung = late_runs(automation, window, now_ns) if counted.of(Measure.PENDING) else (0, 0)
+    return {
+        "missing_shadow": counted.of(Measure.MISSING_SHADOW) + skipped.missing,
+        "missing_current": counted.of(Measure.MISSING_CURRENT),
+        "refused": counted.of(Measure.REFUSED) + skipped.refused,
+        "pending": counted.of(Measure.PENDING),
+        "doubtful": counted.of(Measure.DOUBTFUL),
+        "overdue": overdue,
+        "hung": hung,
+        "undated": undated,
+    }
+
+
+def _of_the_order(automation: Automation, window: Window, counted: Totals) -> dict[str, Any]:
+    """The ends of the evidence, its reruns, and the clean runs since the last that was not."""
+    period, reruns = window.compared, reruns_in(window)
+    facts: dict[str, Any] = {"reruns": reruns.runs, "replaced_by_other_labels": reruns.under_other_labels}
+    if not counted.of(COMPARED):
+        return facts
+    for name, newest_first in (("oldest_ns", False), ("newest_ns", True)):
+        facts[name] = period.runs_with(COMPARED, newest_first=newest_first)[0].time_ns
+
+    def clean_after(*times: int | None) -> int:
+        """A run at the very instant of a mismatch is not later than it."""
+        if not (known := [time_ns for time_ns in times if time_ns is not None]):
+            return counted.of(CLEAN)
+        return together(replace(period, start_ns=max(known) + 1).by_version().values()).of(CLEAN)
+
+    if automation.settings.policy.min_clean_runs:
+        last_ns = next((run.time_ns for run in period.runs_with(Measure.MISMATCH)), None)
+        facts |= {"clean_streak": clean_after(last_ns), "streak_since_reruns": clean_after(last_ns, reruns.newest_ns)}
+    return facts
+
+
+def _of_divergences(automation: Automation, window: Window) -> dict[str, Any]:
+    found = automation.divergences.filter(count__gt=0).exclude(state=Divergence.State.ACCEPTED)
+    if window.cause == "cutover":
+        found = found.filter(Exists(Run.objects.filter(divergence=OuterRef("pk"), time_ns__gte=window.start_ns)))
+    rows = list(found.values_list("state", "decided_ns", "tried_by_run"))
+    fixes = [(decided_ns or 0, tried_by) for state, decided_ns, tried_by in rows if state == Divergence.State.FIXED]
+    untried = sum(tried_by is None for _, tried_by in fixes)
+    if fixes and window.cause == "cutover":  # there may be no current side left to compare a run with
+        successes = Period(automation.pk, window.start_ns).runs_with(Measure.SHADOW_SUCCESS)
+        untried = sum(not successes or successes[0].time_ns <= decided_ns for decided_ns, _ in fixes)
+    return {"open_divergences": len(rows) - len(fixes), "untried_fixes": untried}
+
+
+def _of_versions(
+    window: Window, versions: list[Version], of_the_shadow: list[str], reported: list[Reported]
+) -> dict[str, Any]:
     active = [found for found in versions if not found.is_awaiting and found.workflow.ref in of_the_shadow]
-    unproven = [unproven_steps(automation.pk, found, window, counts[Kind.STEP_OK]) for found in active]
+    counted = window.compared.ok_steps_in_whole_hours() if active else []
+    unproven = [unproven_steps(found, window.compared, reported, counted) for found in active]
     awaiting = [f"{found.workflow.ref} version {found.label}" for found in versions if found.is_awaiting]
+    return {
+        "step_count": sum(len(found.step_ids) for found in active) if active else None,
+        "unproven_steps": tuple(step_id for step_ids in unproven for step_id in step_ids),
+        "awaiting_versions": tuple(awaiting) if versions else None,
+    }
 
-    facts = Facts(
-        now_ns=now_ns,
-        matches=verdicts[Verdict.MATCH],
-        excused=verdicts[Verdict.EXCUSED],
-        mismatches=verdicts[Verdict.MISMATCH],
-        missing_shadow=verdicts[Verdict.MISSING_SHADOW],
-        missing_current=verdicts[Verdict.MISSING_CURRENT],
-        pending=verdicts[Verdict.PENDING],
-        overdue=overdue,
-        hung=hung,
-        status_only=flags[STATUS_ONLY],
-        current_failed=flags[CURRENT_FAILED],
-        derived=flags[DERIVED],
-        clean_streak=_clean_streak(automation, verdicts, newest.get(Verdict.MISMATCH)),
-        oldest_ns=min(oldest.values(), default=None),
-        newest_ns=newest_ns,
-        timed=sum(bins[Side.SHADOW].values()),
-        current_durations=_percentiles(bins[Side.CURRENT]),
-        shadow_durations=_percentiles(bins[Side.SHADOW]),
-        open_divergences=sum(state == Divergence.State.OPEN and pk in divergence_runs for pk, state, _ in divergences),
-        untried_fixes=sum(
-            state == Divergence.State.FIXED and (newest_ns or 0) <= (fixed_ns or 0)
-            for _, state, fixed_ns in divergences
-        ),
-        step_count=sum(len(found.step_ids) for found in active) if active else None,
-        unproven_steps=tuple(step_id for step_ids in unproven for step_id in step_ids),
-        awaiting_versions=tuple(awaiting) if versions else None,
-        is_rejudging=automation.is_rejudging or _owes_rejudging(window, versions),
-        is_cut_over=window.cause == "cutover",
-        is_sandbox=automation.is_sandbox,
-        derives_shadow=settings.shadow_source == "durable",
+
+def _unlisted_statuses(window: Window) -> tuple[str, ...]:
+    marks = RunMark.objects.filter(
+        kind=MarkKind.UNLISTED_STATUS, ref=window.automation_id, time_ns__gte=window.start_ns
     )
-    return RunEvidence(facts, window, verdicts, divergence_runs, versions, _left_out_mismatches(automation, window))
+    if window.version_ids is not None:
+        marks = marks.filter(run__shadow_version__in=window.version_ids)
+    return tuple(marks.order_by("key").values_list("key", flat=True).distinct()[:_MOST_STATUSES])
 
 
-def _ends(automation_id: int, start_ns: int) -> tuple[dict[Verdict, int], dict[Verdict, int]]:
-    """The oldest and the newest time of each compared verdict that occurs."""
-    one_end = (
-        "(SELECT time_ns FROM runs_run WHERE automation_id = %s AND verdict = %s AND time_ns >= %s"
-        " ORDER BY time_ns DIRECTION LIMIT 1)"
-    )
-    asked = [(direction, verdict) for direction in ("ASC", "DESC") for verdict in COMPARED]
-    [times] = bulk.select(
-        "SELECT " + ", ".join(one_end.replace("DIRECTION", direction) for direction, _ in asked),
-        *(value for _, verdict in asked for value in (automation_id, verdict.value, start_ns)),
-    )
-    ends: dict[str, dict[Verdict, int]] = {"ASC": {}, "DESC": {}}
-    for (direction, verdict), time_ns in zip(asked, times, strict=True):
-        if time_ns is not None:
-            ends[direction][verdict] = time_ns
-    return ends["ASC"], ends["DESC"]
-
-
-def _late(automation: Automation, start_ns: int, now_ns: int) -> tuple[int, int]:
-    """Pending runs past their grace, and those pending for too long. A heartbeat moves a run's time, not its first."""
-    hung_before_ns = now_ns - round(automation.settings.policy.max_run_hours * HOUR)
-    first_times = bulk.select(
-        "SELECT COALESCE(first_ns, time_ns) FROM runs_run WHERE automation_id = %s AND verdict = %s AND time_ns >= %s"
-        " AND (deadline_ns + 0 <= %s OR COALESCE(first_ns, time_ns) < %s) ORDER BY time_ns LIMIT %s",
-        *(automation.pk, Verdict.PENDING.value, start_ns, now_ns, hung_before_ns, COUNTED_UP_TO),
-    )
-    hung = sum(first_ns < hung_before_ns for (first_ns,) in first_times)
-    return len(first_times) - hung, hung
-
-
-def _clean_streak(automation: Automation, verdicts: Counter[str], last_mismatch_ns: int | None) -> int:
-    """A run at the very instant of a mismatch is not later than it."""
-    if last_mismatch_ns is None:
-        return verdicts[Verdict.MATCH] + verdicts[Verdict.EXCUSED]
-    if (enough := automation.settings.policy.min_clean_runs) is None:
+def _left_out_mismatches(window: Window, facts: Facts) -> int:
+    if window.cause == "cutover":
         return 0
-    later = Run.objects.filter(automation=automation, time_ns__gt=last_mismatch_ns)
-    return later.filter(verdict__in=(Verdict.MATCH, Verdict.EXCUSED)).values("time_ns")[:enough].count()
+    left_out = facts.in_all_versions.failed - facts.mismatches
+    if window.start_ns > window.earliest_ns:
+        before = Period(window.automation_id, window.earliest_ns, window.start_ns, dated=True)
+        left_out += together(before.by_version().values()).of(Measure.MISMATCH)
+    return left_out
 
 
-def _left_out_mismatches(automation: Automation, window: Window) -> int:
-    if window.cause in ("window", "cutover"):
-        return 0
-    before = Run.objects.filter(automation=automation, time_ns__gte=window.earliest_ns, time_ns__lt=window.start_ns)
-    return before.filter(verdict=Verdict.MISMATCH).values("time_ns")[:COUNTED_UP_TO].count()
-
-
-def _percentiles(bins: dict[int, int]) -> Percentiles | None:
+def _percentiles(bins: Counter[int]) -> Percentiles | None:
     p50, p95 = percentile(bins, 0.5), percentile(bins, 0.95)
     return None if p50 is None or p95 is None else Percentiles(p50, p95)
 
 
-def _versions(automation: Automation, window: Window) -> list[Version]:
+def _versions(automation: Automation, workflows: set[str]) -> list[Version]:
     found = all_versions().filter(
         workflow__project_id=automation.project_id,
-        workflow__ref__in=all_workflows(automation, window),
+        workflow__ref__in=workflows,
         state__in=(VersionState.ACTIVE, VersionState.AWAITING_APPROVAL),
     )
     return list(found.defer("report").order_by("pk"))
-
-
-def _owes_rejudging(window: Window, versions: list[Version]) -> bool:
-    """A version is recorded, and the job that starts the re-judging for it has not run yet."""
-    if not versions or len({found.label for found in window.reported if found.label}) < 2:
-        return False
-    return is_owed(WORKFLOW_CHANGED, {str(version.workflow_id) for version in versions})

@@ -10,6 +10,7 @@ from pydantic_core import from_json
 
 from pilot.core.actor import Actor
 from pilot.core.comparison.anomalies import Anomaly, examine
+from pilot.core.comparison.judge import Report
 from pilot.core.records import RunnerShadowEvent
 from pilot.core.records.keys import AutomationKey, RunKey
 from pilot.core.records.reports import Observation, StepResult
@@ -39,7 +40,7 @@ def judged_observations(run: Run) -> dict[Side, StoredObservation]:
     return {Side(stored.side): stored for stored in run.observations.filter(digest__in=digests)}
 
 
-def filled_observation(stored: StoredObservation) -> dict[str, Any]:
+def filled_observation(stored: Report) -> dict[str, Any]:
     """An Observation as JSON, with its defaults filled in and its `origin`."""
     document = stored.document
     return {

@@ -5,16 +5,25 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable
 from typing import Any
 
-from pydantic_core import from_json
-
-from pilot.core.comparison.judge import Report
 from pilot.core.records.keys import RunKey
+from pilot.core.records.vocabulary import Origin
 from pilot.jobs.kinds import DERIVE_SHADOWS, DeriveShadows
 from pilot.jobs.services import enqueue
 from pilot.runs.counts.changes import CountChanges
 from pilot.runs.judging.criteria import ensure_automations, lock_criteria
-from pilot.runs.judging.verdicts import BatchJudge, needs_derived_shadow
-from pilot.runs.models import Run
+from pilot.runs.judging.fixes import note_tries
+from pilot.runs.judging.grouping import DivergenceGrouper, close_where_covered
+from pilot.runs.judging.reports import read_reports
+from pilot.runs.judging.rows import RowBuilder
+from pilot.runs.models import (
+    Acceptance,
+    ImportedReport,
+    RefusedReport,
+    Run,
+    StoredComparison,
+    StoredEvent,
+    StoredObservation,
+)
 from pilot.runs.models.state import COLUMNS, OpenRun, RunState, row_of
 from pilot.storage import bulk
 
@@ -38,6 +47,8 @@ class RunBatch:
             refs[project, automation].append(run)
         ids = ensure_automations(refs.keys())
         run_batch = cls(ids.values())
+        if len(run_batch.criteria) < len(ids):  # a withdrawal took one away while this waited for its lock
+            return cls.for_keys(in_order)
         rows = [
             row
             for automation, runs in refs.items()
@@ -54,44 +65,65 @@ class RunBatch:
         self.entries = self._open(bulk.select(f"{_SELECT} WHERE id IN ({{}})", list(run_ids)))
 
     def _open(self, rows: list[tuple[Any, ...]]) -> list[OpenRun]:
-        entries = {row[-1]: OpenRun(RunState(*row), RunState(*row)) for row in rows}
-        observed = [pk for pk, entry in entries.items() if entry.run.current_version_id or entry.run.shadow_version_id]
-        if observed:
-            # A posted report that is older than the judged one can never be the latest, whatever the settings.
-            for run_id, side, document, *rest in bulk.select(
-                "SELECT o.run_id, o.side, o.document_json, o.observed_ns, o.digest, o.origin, o.revision"
-                " FROM runs_run r JOIN runs_observation o ON o.run_id = r.id WHERE r.id IN ({})"
-                " AND (o.origin <> 'posted'"
-                " OR o.observed_ns >= CASE o.side WHEN 'current' THEN r.current_ns ELSE r.shadow_ns END)",
-                observed,
-            ):
-                getattr(entries[run_id], side).append(Report(from_json(document), *rest))
-        return list(entries.values())
+        reports = read_reports([row[-1] for row in rows])
+        return [OpenRun.of(row, reports[row[-1]]) for row in rows]
 
     def settle(self, *, derive: bool = False) -> None:
         """Judges the open runs, stores them, and applies new-minus-old to every count.
 
         With `derive`, runs whose shadow side the durable engine owes are handed to it.
         """
-        judge = BatchJudge(time.time_ns())
-        changed = []
+        now_ns = time.time_ns()
+        divergences = DivergenceGrouper(now_ns, [entry.run.id for entry in self.entries if entry.stored])
+        rows = RowBuilder(now_ns, divergences)
         for entry in self.entries:
-            judge.judge(entry, self.criteria[entry.run.automation_id])
-            if entry.run != entry.stored:
-                changed.append(entry)
+            rows.build(entry, self.criteria[entry.run.automation_id])
+        if changed := [entry for entry in self.entries if entry.run != entry.stored]:
+            _insert([entry.run for entry in changed if not entry.stored])
+            _update([entry for entry in changed if entry.stored])
+            divergences.write()
+            _count(changed, changed)
+            _reconsider_divergences(changed, changed)
+        if derive and (owed := [entry.run.id for entry in self.entries if self._needs_derived_shadow(entry)]):
+            enqueue(DERIVE_SHADOWS, DeriveShadows(run_ids=owed))
 
-        _insert([entry.run for entry in changed if not entry.stored])
-        _update([entry for entry in changed if entry.stored])
-        counts = CountChanges()
-        for entry in changed:
-            counts.subtract(entry)
-            counts.add(entry)
-        counts.write()
+    def remove(self, entries: list[OpenRun], *, as_if_never: bool) -> None:
+        """Removes open runs with all that belongs to them. Pruned runs did happen, so they decide no divergence."""
+        if not (run_ids := [entry.run.id for entry in entries]):
+            return
+        for model in (StoredObservation, StoredEvent, StoredComparison, ImportedReport, RefusedReport, Acceptance):
+            bulk.execute(f"DELETE FROM {model._meta.db_table} WHERE run_id IN ({{}})", run_ids)
+        bulk.execute("DELETE FROM runs_run WHERE id IN ({})", run_ids)
+        _count(entries, [])
+        if as_if_never:
+            _reconsider_divergences(entries, [])
+        gone = set(run_ids)
+        self.entries = [entry for entry in self.entries if entry.run.id not in gone]
 
-        if derive:
-            owed = [e.run.id for e in self.entries if needs_derived_shadow(e, self.criteria[e.run.automation_id])]
-            if owed:
-                enqueue(DERIVE_SHADOWS, DeriveShadows(run_ids=owed))
+    def _needs_derived_shadow(self, entry: OpenRun) -> bool:
+        criteria, current = self.criteria[entry.run.automation_id], entry.sides[0]
+        if not criteria.derives_shadow or entry.run.shadow_origin in (Origin.POSTED, Origin.SANDBOX):
+            return False
+        return current is not None and criteria.judge.is_final(current)
+
+
+def _count(before: list[OpenRun], after: list[OpenRun]) -> None:
+    counts = CountChanges()
+    for entry in before:
+        if entry.stored:
+            counts.subtract(entry.stored, entry.stored_sides)
+    for entry in after:
+        counts.add(entry.run, entry.sides)
+    counts.write()
+    automation_ids = {entry.run.automation_id for entry in before}
+    bulk.execute("UPDATE runs_automation SET changes = changes + 1 WHERE id IN ({})", automation_ids)
+
+
+def _reconsider_divergences(before: list[OpenRun], after: list[OpenRun]) -> None:
+    if were_in := {entry.stored.divergence_id for entry in before if entry.stored and entry.stored.divergence_id}:
+        close_where_covered(were_in)
+    if paired := [entry for entry in before if all(entry.sides) or all(entry.stored_sides)]:
+        note_tries({entry.run.automation_id for entry in paired}, after, [entry.run.id for entry in paired])
 
 
 def _insert(runs: list[RunState]) -> None:

@@ -33,18 +33,18 @@ class Criteria:
 
 def ensure_automations(keys: Collection[AutomationKey]) -> dict[AutomationKey, int]:
     """Each key's id. Call it inside a write transaction, before locking any automation."""
-    ids = _automation_ids(keys)
+    ids = known_automations(keys)
     if missing := sorted(set(keys) - ids.keys()):
         projects = ensure_projects({project for project, _ in missing})
         # A change to a whole project holds this lock, so it either sees these automations or is seen by them.
         lock_projects(projects.values())
         rows = [Automation(project_id=projects[project], ref=ref) for project, ref in missing]
         Automation.objects.bulk_create(rows, ignore_conflicts=True)
-        ids = _automation_ids(keys)
+        ids = known_automations(keys)
     return ids
 
 
-def _automation_ids(keys: Collection[AutomationKey]) -> dict[AutomationKey, int]:
+def known_automations(keys: Collection[AutomationKey]) -> dict[AutomationKey, int]:
     rows = bulk.select(
         "SELECT p.ref, a.ref, a.id FROM runs_automation a JOIN access_project p ON a.project_id = p.id"
         " WHERE p.ref IN ({}) AND a.ref IN ({})",

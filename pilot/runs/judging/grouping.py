@@ -1,13 +1,17 @@
 """Puts each mismatch in the divergence of its cause."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from django.db.models import F
 
-from pilot.core.comparison.judge import Difference, cause_of
+from pilot.core.comparison.differences import Difference
+from pilot.core.comparison.judge import cause_of
+from pilot.core.records.vocabulary import Verdict
 from pilot.runs.models import Divergence
+from pilot.runs.models.state import OpenRun, RunState
 from pilot.storage import bulk
 
 
@@ -15,28 +19,48 @@ from pilot.storage import bulk
 class _Group:
     id: int
     state: str
+    decision: str
     decided_ns: int | None
-    accepted_through_ns: int | None
+    last_joined_ns: int
     count: int
 
 
 class DivergenceGrouper:
-    """The divergences that one transaction touches. Their counts change with all the others, in the batch."""
+    """The divergences that one transaction touches. Their counts change with all the others."""
 
-    def __init__(self, now_ns: int) -> None:
+    def __init__(self, now_ns: int, run_ids: list[int]) -> None:
         self._now_ns = now_ns
+        self._run_ids = run_ids
         self._groups: dict[tuple[int, int], _Group] = {}
         self._room: dict[int, int] = {}
+        self._joined: dict[int, int] = {}
 
-    def place(self, automation_id: int, differences: Sequence[Difference], time_ns: int) -> tuple[int, bool]:
-        """The divergence's id, and whether an acceptance covers a run of this time."""
-        signature, cause = cause_of(differences)
-        group = self._group(automation_id, signature, cause)
-        if group.state != Divergence.State.OPEN and time_ns > (group.decided_ns or 0):
+    def place(self, entry: OpenRun, differences: Sequence[Difference]) -> bool:
+        """Sets the run's divergence, and says whether this result of it has been accepted."""
+        run, stored = entry.run, entry.stored
+        group = self._group(run.automation_id, *cause_of(differences))
+        run.divergence_id = group.id
+        if stored is None or _results_of(stored) != _results_of(run):
+            # Later than every run that a page has shown, whatever this machine's clock says.
+            run.joined_ns = self._joined.setdefault(group.id, max(self._now_ns, group.last_joined_ns + 1))
+        if group.decided_ns is None:
+            return False
+        if (run.id, group.id, run.shadow_digest) in self._acceptances:
+            return True
+        came_back = min(run.time_ns, run.joined_ns or 0) > group.decided_ns
+        if group.state != Divergence.State.OPEN and (came_back or group.decision == Divergence.State.ACCEPTED):
             group.state = Divergence.State.OPEN
             reopened = {"state": group.state, "opened_ns": self._now_ns, "recurrences": F("recurrences") + 1}
             Divergence.objects.filter(pk=group.id).update(**reopened)
-        return group.id, time_ns <= (group.accepted_through_ns or -1)
+        return False
+
+    def write(self) -> None:
+        bulk.update(Divergence, ["last_joined_ns"], [(joined_ns, pk) for pk, joined_ns in self._joined.items()])
+
+    @cached_property
+    def _acceptances(self) -> set[tuple[Any, ...]]:
+        query = "SELECT run_id, divergence_id, shadow_digest FROM runs_acceptance WHERE run_id IN ({})"
+        return set(bulk.select(query, self._run_ids))
 
     def _group(self, automation_id: int, signature: int, cause: list[dict[str, Any]]) -> _Group:
         key = (automation_id, signature)
@@ -46,7 +70,7 @@ class DivergenceGrouper:
 
     def _find(self, automation_id: int, signature: int, cause: list[dict[str, Any]]) -> _Group:
         rows = bulk.select(
-            "SELECT id, state, decided_ns, accepted_through_ns, count FROM runs_divergence"
+            "SELECT id, state, decision, decided_ns, last_joined_ns, count FROM runs_divergence"
             " WHERE automation_id = %s AND signature = %s",
             automation_id,
             signature,
@@ -61,7 +85,7 @@ class DivergenceGrouper:
         made = Divergence.objects.create(
             automation_id=automation_id, signature=signature, cause=cause, opened_ns=self._now_ns
         )
-        return _Group(made.pk, made.state, None, None, 0)
+        return _Group(made.pk, made.state, "", None, 0, 0)
 
     def _take_room(self, automation_id: int) -> bool:
         if automation_id not in self._room:
@@ -73,3 +97,20 @@ class DivergenceGrouper:
 def room_for_divergences(automation_id: int) -> int:
     in_use = Divergence.objects.filter(automation_id=automation_id, count__gt=0).exclude(signature=Divergence.OVERFLOW)
     return Divergence.LIMIT - in_use.count()
+
+
+def _results_of(run: RunState) -> tuple[int | None, ...]:
+    return run.divergence_id, run.current_digest, run.shadow_digest
+
+
+def close_where_covered(divergence_ids: Collection[int]) -> None:
+    """A divergence that came back is decided again once no run is left that brought it back."""
+    reopened = Divergence.objects.filter(pk__in=divergence_ids, state=Divergence.State.OPEN).exclude(decision="")
+    for pk, decision, decided_ns in reopened.values_list("pk", "decision", "decided_ns"):
+        after_ns = decided_ns if decision == Divergence.State.FIXED else -1
+        if not bulk.select(
+            "SELECT 1 FROM runs_run WHERE divergence_id = %s AND time_ns > %s AND joined_ns > %s"
+            " AND verdict || '' = %s ORDER BY time_ns DESC LIMIT 1",
+            *(pk, after_ns, after_ns, Verdict.MISMATCH.value),
+        ):
+            Divergence.objects.filter(pk=pk).update(state=decision)

@@ -13,14 +13,14 @@ from pilot.runs.judging.grouping import room_for_divergences
 from pilot.runs.judging.locks import lock_project
 from pilot.runs.models import Automation, Divergence, Run
 from pilot.storage.keyset import Listing
-from pilot.storage.transactions import write_transaction
+from pilot.storage.transactions import pause_for_other_writers, write_transaction
 
 
 def start_rejudging(automations: Iterable[Automation], *, derive: bool = False) -> None:
     """Call it in the transaction of the change, with the automations locked. A short history is done on commit."""
     automation_ids = []
     for automation in automations:
-        restart = {"rejudge_position": None, "rejudge_done": 0, "rejudge_total": run_count(automation.pk)}
+        restart = {"rejudge_position": None, "rejudge_done": 0, "rejudge_total": _run_total(automation)}
         derives = {"rejudge_derives": True} if derive else {}
         Automation.objects.filter(pk=automation.pk).update(generation=F("generation") + 1, **restart, **derives)
         automation_ids.append(automation.pk)
@@ -29,12 +29,23 @@ def start_rejudging(automations: Iterable[Automation], *, derive: bool = False) 
         enqueue(REJUDGE, Rejudge(automation_ids=automation_ids), key=key, inline=True)
 
 
+def _run_total(automation: Automation) -> int:
+    """During a recount, the counts know only of some."""
+    return max(run_count(automation.pk), automation.rejudge_total if automation.is_rejudging else 0)
+
+
+def finish_rejudging(automation_id: int) -> None:
+    """For a command, which may have no worker to wait for."""
+    while rejudge_a_batch(automation_id):
+        pause_for_other_writers()
+
+
 def rejudge_a_batch(automation_id: int) -> bool:
     """True if more remains. The position is saved with each batch, so a restart goes on from there."""
     with write_transaction():
         run_batch = RunBatch([automation_id])
-        automation = Automation.objects.get(pk=automation_id)
-        if not automation.is_rejudging:
+        automation = Automation.objects.filter(pk=automation_id).first()
+        if automation is None or not automation.is_rejudging:
             return False
         runs = Run.objects.filter(automation=automation).values_list("time_ns", "pk", named=True)
         batch = Listing([runs], by="time_ns").after(automation.rejudge_position, BATCH)
@@ -48,7 +59,7 @@ def rejudge_a_batch(automation_id: int) -> bool:
             automation.rejudge_position, automation.rejudge_done = None, 0
         else:
             automation.judged_generation, automation.rejudge_derives = automation.generation, False
-        automation.save()
+        automation.save(update_fields=["rejudge_done", "rejudge_position", "judged_generation", "rejudge_derives"])
         return automation.is_rejudging
 
 

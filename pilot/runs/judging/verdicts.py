@@ -1,107 +1,65 @@
-"""Sets a run's verdict, and everything else that follows from its reports."""
+"""What a run comes to, from all its reports, its automation's criteria and the time. Nothing here reads or writes."""
 
-import json
-from collections.abc import Sequence
-from functools import cache
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 
-from pilot.core.comparison.judge import Difference, Report, VersionBridge
-from pilot.core.records.vocabulary import Origin, Side, Verdict
+from pilot.core.comparison.differences import VersionBridge
+from pilot.core.comparison.history import SideHistory, history_of
+from pilot.core.comparison.judge import Comparison, Report
+from pilot.core.comparison.reruns import Rerun, find_reruns
+from pilot.core.records.vocabulary import Side, Verdict
 from pilot.runs.judging.criteria import Criteria
-from pilot.runs.judging.grouping import DivergenceGrouper
-from pilot.runs.models import ReportedVersion
-from pilot.runs.models.state import OpenRun, RunState
-from pilot.storage import bulk
-from pilot.versions.selectors import bridge_between
+from pilot.runs.models.state import Refusal, RunReports
 
-_STALLED = "stalled"
+Version = tuple[str, str]  # a workflow, and its label
+FindBridge = Callable[[int, Version, Version], VersionBridge | None]  # in a project, from the current side's
 
 
-def version_of(report: Report, automation_ref: str) -> tuple[str, str]:
-    """The workflow that a report ran, and its label."""
+@dataclass(slots=True)
+class Judgement:
+    current: SideHistory
+    shadow: SideHistory
+    comparison: Comparison
+    time_ns: int | None  # None: neither side has sent anything
+    reruns: Sequence[Rerun]
+    refusals: Sequence[Refusal]  # of the sides that have no result
+    is_doubtful: bool
+
+
+def version_of(report: Report, automation_ref: str) -> Version:
     return report.document.get("workflow", automation_ref), report.document.get("workflow_version", "")
 
 
-def bridge_for(project_id: int, current: tuple[str, str], shadow: tuple[str, str]) -> VersionBridge | None:
-    is_one_workflow_twice = current[0] == shadow[0] and current[1] and shadow[1] and current[1] != shadow[1]
-    return bridge_between(project_id, current[0], current[1], shadow[1]) if is_one_workflow_twice else None
+def judge_run(reports: RunReports, criteria: Criteria, now_ns: int, find_bridge: FindBridge) -> Judgement:
+    judge = criteria.judge
+    current, shadow = history_of(reports.current, judge), history_of(reports.shadow, judge)
 
+    def compare(one: Report | None, other: Report | None, restarted_ns: int = 0) -> Comparison:
+        def bridge() -> VersionBridge | None:
+            assert one and other
+            return find_bridge(criteria.project_id, version_of(one, criteria.ref), version_of(other, criteria.ref))
 
-class BatchJudge:
-    """Judges the runs of one transaction, and remembers what they have in common."""
+        return judge.compare(one, other, now_ns, bridge, restarted_ns)
 
-    def __init__(self, now_ns: int) -> None:
-        self._now_ns = now_ns
-        self._bridge_for = cache(bridge_for)
-        self._version_id = cache(_version_id)
-        self.divergences = DivergenceGrouper(now_ns)
+    def mismatches(one: Report, other: Report) -> bool:
+        return compare(one, other).verdict is Verdict.MISMATCH
 
-    def judge(self, entry: OpenRun, criteria: Criteria) -> None:
-        run, judge = entry.run, criteria.judge
-        current, shadow = judge.latest(entry.current), judge.latest(entry.shadow)
-        self._describe_sides(run, criteria, current, shadow)
+    clock = shadow.judged or current.judged
+    time_ns = clock.observed_ns if clock else None
+    refusals = [one for one in reports.refusals if not (current if one.side == Side.CURRENT else shadow).results]
+    if refusals:
+        is_shadow = any(refusal.side == Side.SHADOW for refusal in refusals)
+        comparison = Comparison(Verdict.MISSING_SHADOW if is_shadow else Verdict.MISSING_CURRENT)
+        time_ns = max(refusal.received_ns for refusal in refusals)
+    elif shadow.judged and not current.judged and criteria.was_cut_over(shadow.judged.observed_ns):
+        comparison = Comparison(Verdict.UNPAIRED)
+    else:
+        comparison = compare(current.judged, shadow.judged, max(current.restarted_ns, shadow.restarted_ns))
 
-        def find_bridge() -> VersionBridge | None:
-            assert current and shadow
-            ref = criteria.ref
-            return self._bridge_for(criteria.project_id, version_of(current, ref), version_of(shadow, ref))
-
-        differences: Sequence[Difference]
-        if shadow and not current and criteria.was_cut_over(run.time_ns):
-            verdict, differences, deadline_ns, status_only = Verdict.UNPAIRED, (), None, False
-        else:
-            verdict, differences, deadline_ns, status_only = judge.compare(current, shadow, self._now_ns, find_bridge)
-
-        run.divergence_id = None
-        if verdict is Verdict.MISMATCH:
-            run.divergence_id, is_accepted = self.divergences.place(criteria.id, differences, run.time_ns)
-            if is_accepted:
-                verdict = Verdict.EXCUSED
-                differences = [found._replace(excused_by=found.excused_by or "divergence") for found in differences]
-        run.verdict, run.deadline_ns, run.status_only = verdict.value, deadline_ns, status_only
-        run.differences_json = json.dumps(differences, separators=(",", ":")) if differences else ""
-        if run.open_claim_ns is not None or run.anomaly_kinds:
-            self._watch_claim(run, criteria)
-
-    def _describe_sides(self, run: RunState, criteria: Criteria, current: Report | None, shadow: Report | None) -> None:
-        run.input_ref = None
-        if shadow:
-            run.shadow_ns, run.shadow_digest, run.shadow_origin = shadow.observed_ns, shadow.digest, shadow.origin
-            run.shadow_status, run.shadow_duration_ms = shadow.document["status"], shadow.document.get("duration_ms")
-            run.shadow_version_id = self._version_id(criteria.id, Side.SHADOW, version_of(shadow, criteria.ref))
-            run.input_ref = shadow.document.get("input_ref")
-        if current:
-            document, judge = current.document, criteria.judge
-            run.current_ns, run.current_digest = current.observed_ns, current.digest
-            run.current_status, run.current_duration_ms = document["status"], document.get("duration_ms")
-            run.current_version_id = self._version_id(criteria.id, Side.CURRENT, version_of(current, criteria.ref))
-            run.current_failed = judge.is_final(current) and not judge.is_success(current)
-            run.input_ref = document.get("input_ref", run.input_ref)
-        run.time_ns = max(run.current_ns or 0, run.shadow_ns or 0) or run.last_event_ns or run.time_ns or self._now_ns
-
-    def _watch_claim(self, run: RunState, criteria: Criteria) -> None:
-        kinds = [kind for kind in run.anomaly_kinds.split() if kind != _STALLED]
-        if run.open_claim_ns is not None:
-            stalls_ns = run.open_claim_ns + criteria.max_run_ns
-            if self._now_ns >= stalls_ns:
-                kinds.append(_STALLED)
-            else:
-                run.deadline_ns = min(stalls_ns, run.deadline_ns or stalls_ns)
-        run.anomaly_kinds = " ".join(kinds)
-
-
-def needs_derived_shadow(entry: OpenRun, criteria: Criteria) -> bool:
-    if not criteria.derives_shadow or entry.run.shadow_origin in (Origin.POSTED, Origin.SANDBOX):
-        return False
-    current, _ = entry.judged(entry.run)
-    return current is not None and criteria.judge.is_final(current)
-
-
-def _version_id(automation_id: int, side: Side, version: tuple[str, str]) -> int:
-    key = (automation_id, *version, side.value)
-    query = (
-        "SELECT id FROM runs_reportedversion WHERE automation_id = %s AND workflow = %s AND label = %s AND side = %s"
-    )
-    if not (found := bulk.select(query, *key)):
-        bulk.insert(ReportedVersion, ("automation_id", "workflow", "label", "side"), [key])
-        found = bulk.select(query, *key)
-    return int(found[0][0])
+    is_doubtful = False
+    if comparison.verdict is Verdict.PENDING and shadow.results:
+        last = shadow.results[-1]
+        is_doubtful = not judge.is_success(last) and (last is shadow.judged or not current.results)
+        is_doubtful = is_doubtful or bool(current.results and mismatches(current.results[-1], last))
+    reruns = find_reruns(current, shadow, judge, mismatches)
+    return Judgement(current, shadow, comparison, time_ns, reruns, refusals, is_doubtful)

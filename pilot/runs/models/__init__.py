@@ -1,20 +1,41 @@
 from pilot.runs.models.automations import Automation, Divergence, ReportedVersion, Rule
-from pilot.runs.models.counts import Kind, ReportCount, RunMark, Span, StepTally, Tally
-from pilot.runs.models.runs import Run, StoredComparison, StoredEvent, StoredObservation
+from pilot.runs.models.counts import (
+    DivergenceCount,
+    DurationCount,
+    MarkKind,
+    ReportCount,
+    RuleCount,
+    RunCount,
+    RunMark,
+    Span,
+    StepOkCount,
+    StepTally,
+)
+from pilot.runs.models.imports import Import, ImportedAutomation, ImportedReport, RefusedReport
+from pilot.runs.models.runs import Acceptance, Run, StoredComparison, StoredEvent, StoredObservation
 
 __all__ = [
+    "Acceptance",
     "Automation",
     "Divergence",
-    "Kind",
+    "DivergenceCount",
+    "DurationCount",
+    "Import",
+    "ImportedAutomation",
+    "ImportedReport",
+    "MarkKind",
+    "RefusedReport",
     "ReportCount",
     "ReportedVersion",
     "Rule",
+    "RuleCount",
     "Run",
+    "RunCount",
     "RunMark",
     "Span",
+    "StepOkCount",
     "StepTally",
     "StoredComparison",
     "StoredEvent",
     "StoredObservation",
-    "Tally",
 ]

@@ -26,6 +26,8 @@ class Automation(models.Model):
     stage = models.TextField(default=Stage.SHADOW)
     cutover_periods = models.JSONField(default=list)  # [start_ns, end_ns or null], oldest first
     evidence_restarted_ns = models.BigIntegerField(default=0)
+    approved_results = models.JSONField(null=True)  # [failed, compared] of the shadow, in the last cutover's evidence
+    changes = models.BigIntegerField(default=0)  # rises whenever its runs change, so a stale readiness can be told
 
     # Each change of settings, rules or versions begins a generation. History is then judged again, newest first.
     generation = models.IntegerField(default=0)
@@ -54,6 +56,7 @@ class ReportedVersion(models.Model):
     side = models.TextField()
     workflow = RefField()
     label = RefField()  # may be empty
+    run_count = models.BigIntegerField(default=0)
     pruned_first_ns = models.BigIntegerField(null=True)  # the time of its first run, once that run is pruned
 
     class Meta:
@@ -94,10 +97,15 @@ class Divergence(models.Model):
     opened_ns = models.BigIntegerField(default=time.time_ns)  # when pilot first saw it, or saw it again
     recurrences = models.IntegerField(default=0)
 
+    last_joined_ns = models.BigIntegerField(default=0)  # the greatest `joined_ns` of its runs
+
+    # `state` is the last decision for as long as that covers every mismatch, and open otherwise.
+    decision = models.TextField(default="")
     reason = models.TextField(default="")
     decided_by = models.TextField(default="")
-    decided_ns = models.BigIntegerField(null=True)  # a run after this time reopens it
-    accepted_through_ns = models.BigIntegerField(null=True)  # runs up to this time are excused, also once reopened
+    decided_ns = models.BigIntegerField(null=True)  # a fix covers the runs from before this, and those here by then
+    fix_keys = models.JSONField(default=list)  # [field, key]: the steps and fields that a run must have to try the fix
+    tried_by_run = models.BigIntegerField(null=True)
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["automation", "signature"], name="divergence_by_signature")]

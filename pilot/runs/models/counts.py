@@ -5,24 +5,23 @@ from enum import IntEnum
 from django.db import models
 
 from pilot.runs.models.automations import Automation, ReportedVersion
+from pilot.runs.models.measures import Measure
 from pilot.runs.models.runs import Run
 from pilot.storage.fields import RefField
 
 
-class Kind(IntEnum):
-    """What a Tally counts or a RunMark marks, and what its `ref` and `key` then hold."""
+class MarkKind(IntEnum):
+    """What a RunMark marks, and what its `ref` and `key` then hold."""
 
-    VERDICT = 1  # key: the verdict
-    FLAG = 2  # key: see pilot.runs.counts.contributions
-    DIVERGENCE = 3  # ref: the divergence; key: the verdict
-    DURATION = 4  # of compared runs that have both; ref: the bin; key: the side
-    STEP_OK = 5  # in compared shadows; ref: the reported version; key: the StepId
-    RULE = 6  # ref: the rule; key: the verdict. For all time only
-    VERSION = 7  # ref: the reported version. For all time only
-    STEP_BLOCKED = 8  # marks only, as are the next three; ref: the reported version; key: the StepId
+    FLAG = 2  # ref: the automation; key: a measure's column
+    RULE = 6  # ref: the rule
+    STEP_BLOCKED = 8  # as for the next three, ref: the reported version; key: the StepId
     STEP_FAILED = 9
     STEP_SKIPPED = 10
     STEP_FIRST_FAILURE = 11
+    UNLISTED_STATUS = 12  # ref: the automation; key: the status
+    RERUN = 13  # a clean run that hides an earlier result. Ref: the automation; key: that result's label
+    REPLACED = 14  # likewise, but any run whose shadow now has another label
 
 
 class Span(IntEnum):
@@ -31,19 +30,81 @@ class Span(IntEnum):
     ALL = 3
 
 
-class Tally(models.Model):
-    automation = models.ForeignKey(Automation, models.PROTECT, related_name="+", db_index=False)
-    kind = models.SmallIntegerField()
+class _ByTimeAndVersion(models.Model):
+    automation = models.ForeignKey(Automation, models.CASCADE, related_name="+", db_index=False)
     span = models.SmallIntegerField()
     bucket = models.IntegerField()  # hours or days since 1970; 0 for all time
-    ref = models.BigIntegerField()
-    key = RefField()
+    version = models.BigIntegerField()  # the shadow's ReportedVersion, NO_VERSION or UNDATED_VERSION
+
+    class Meta:
+        abstract = True
+
+
+BUCKET_KEY = ("automation_id", "span", "bucket", "version")
+
+
+def _once(name: str, *more: str) -> list[models.BaseConstraint]:
+    return [models.UniqueConstraint(fields=["automation", "span", "bucket", "version", *more], name=name)]
+
+
+class RunCount(_ByTimeAndVersion):
+    """It has a column for each Measure. For all time, the versions are taken together under NO_VERSION."""
+
+    # Of the runs' output hashes. All are equal exactly if the count times the second is the square of the first.
+    output_sum = models.BigIntegerField()
+    output_squares = models.BigIntegerField()
+    # Of an hour's compared runs. After a backfill, these are far from that hour.
+    oldest_current_ns = models.BigIntegerField(null=True)
+    newest_current_ns = models.BigIntegerField(null=True)
+
+    class Meta:
+        constraints = _once("run_count_once")
+
+
+for _measure in Measure:
+    RunCount.add_to_class(_measure.column, models.BigIntegerField())
+
+
+class DivergenceCount(_ByTimeAndVersion):
+    divergence_id = models.BigIntegerField()
+    excused = models.BigIntegerField()
+    mismatch = models.BigIntegerField()
+
+    class Meta:
+        constraints = _once("divergence_count_once", "divergence_id")
+
+
+class DurationCount(_ByTimeAndVersion):
+    """Of compared runs that have a duration on both sides."""
+
+    bin = models.IntegerField()
+    current = models.BigIntegerField()
+    shadow = models.BigIntegerField()
+
+    class Meta:
+        constraints = _once("duration_count_once", "bin")
+
+
+class StepOkCount(_ByTimeAndVersion):
+    """Compared shadows in which a step ended ok."""
+
+    step_id = RefField()
     n = models.BigIntegerField()
 
     class Meta:
-        constraints = [
-            models.UniqueConstraint(fields=["automation", "kind", "span", "bucket", "ref", "key"], name="tally_once")
-        ]
+        constraints = _once("step_ok_count_once", "step_id")
+
+
+class RuleCount(models.Model):
+    """The runs in which a rule excuses a difference, for all time."""
+
+    automation = models.ForeignKey(Automation, models.CASCADE, related_name="+", db_index=False)
+    rule_id = models.BigIntegerField()
+    excused = models.BigIntegerField()
+    mismatch = models.BigIntegerField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["automation", "rule_id"], name="rule_count_once")]
 
 
 class StepTally(models.Model):
@@ -70,7 +131,8 @@ class RunMark(models.Model):
     kind = models.SmallIntegerField()
     ref = models.BigIntegerField()
     key = RefField()
-    time_ns = models.BigIntegerField()
+    time_ns = models.BigIntegerField()  # the run's
+    earlier_ns = models.BigIntegerField(null=True)  # of the result that was replaced
 
     class Meta:
         indexes = [models.Index(fields=["kind", "ref", "key", "time_ns", "run"], name="mark_by_time")]

@@ -26,10 +26,9 @@ class Run(models.Model):
     automation = models.ForeignKey(Automation, models.PROTECT, related_name="runs", db_index=False)
     ref = RefField()
     verdict = models.TextField()
-    time_ns = models.BigIntegerField()  # its later side's; before any observation, its latest event's
-    first_ns = models.BigIntegerField(null=True)  # the earliest of all its reports
+    time_ns = models.BigIntegerField()  # its shadow's; else its current side's; else its latest event's
+    first_ns = models.BigIntegerField(null=True)  # its earliest report, or when a side last began again
     deadline_ns = models.BigIntegerField(null=True)  # when the clock alone will change it
-    generation = models.IntegerField()
 
     current_ns = models.BigIntegerField(null=True)
     current_digest = models.BigIntegerField(null=True)
@@ -47,8 +46,14 @@ class Run(models.Model):
     differences_json = models.TextField()  # a list of Difference rows, or empty
     divergence = models.ForeignKey(Divergence, models.PROTECT, null=True, related_name="runs", db_index=False)
     status_only = models.BooleanField()
-    current_failed = models.BooleanField()  # final, and not a success
+    joined_ns = models.BigIntegerField(null=True)  # when it joined its divergence, with these results
 
+    scheme = models.SmallIntegerField(null=True)  # under which it is counted; under any but SCHEME, it is not
+    measures = models.IntegerField(null=True)
+    output_hash = models.IntegerField(null=True)
+    marks_json = models.TextField(null=True)  # the marks that follow from more than its row and its judged reports
+
+    first_event_ns = models.BigIntegerField(null=True)
     last_event_ns = models.BigIntegerField(null=True)
     open_claim_ns = models.BigIntegerField(null=True)  # the earliest claim that has no report
     anomaly_kinds = models.TextField()  # separated by spaces
@@ -96,6 +101,8 @@ class StoredObservation(_Report):
     side = models.TextField()
     origin = models.TextField()
     revision = models.BigIntegerField()
+    received_ns = models.BigIntegerField(null=True)  # null: unknown, and taken to be `observed_ns`
+    only_imported = models.BooleanField(null=True)  # it goes when its last import is withdrawn
 
     class Meta:
         db_table = "runs_observation"
@@ -134,3 +141,16 @@ class StoredComparison(_Report):
     def field_pairs(self) -> list[tuple[str, str]]:
         # A template cannot ask for `.items` itself: a field may have that name.
         return list(self.document.get("fields", {}).items())
+
+
+class Acceptance(models.Model):
+    """An approver has accepted this result of the shadow, with this cause."""
+
+    run = models.ForeignKey(Run, models.CASCADE, related_name="+", db_index=False)
+    divergence_id = models.BigIntegerField()
+    shadow_digest = models.BigIntegerField()
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["run", "divergence_id", "shadow_digest"], name="acceptance_once")
+        ]

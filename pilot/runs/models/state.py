@@ -1,7 +1,9 @@
 """A run's row as the batch holds it, with the reports that it may be judged by."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, fields
 from operator import attrgetter
+from typing import Any, NamedTuple, Self
 
 from pilot.core.comparison.judge import Report
 from pilot.core.records.vocabulary import Verdict
@@ -17,7 +19,6 @@ class RunState:
     time_ns: int = 0
     first_ns: int | None = None
     deadline_ns: int | None = None
-    generation: int = 0
     current_ns: int | None = None
     current_digest: int | None = None
     current_status: str = ""
@@ -33,19 +34,42 @@ class RunState:
     differences_json: str = ""
     divergence_id: int | None = None
     status_only: bool = False
-    current_failed: bool = False
+    joined_ns: int | None = None
+    scheme: int | None = None
+    measures: int = 0
+    output_hash: int | None = None
+    marks_json: str | None = None
+    first_event_ns: int | None = None
     last_event_ns: int | None = None
     open_claim_ns: int | None = None
     anomaly_kinds: str = ""
     id: int = 0  # 0 until it is stored
 
-    def saw(self, time_ns: int) -> None:
-        if self.first_ns is None or time_ns < self.first_ns:
-            self.first_ns = time_ns
-
 
 COLUMNS = tuple(column.name for column in fields(RunState))
 row_of = attrgetter(*COLUMNS)
+
+
+class Refusal(NamedTuple):
+    side: str
+    source_id: int
+    rule: str
+    received_ns: int
+
+
+@dataclass(slots=True)
+class RunReports:
+    """All that its sides have sent."""
+
+    current: list[Report] = field(default_factory=list)
+    shadow: list[Report] = field(default_factory=list)
+    refusals: list[Refusal] = field(default_factory=list)
+
+    def of(self, side: str) -> list[Report]:
+        return self.current if side == "current" else self.shadow
+
+
+Sides = tuple[Report | None, Report | None]
 
 
 @dataclass(slots=True, eq=False)
@@ -54,12 +78,15 @@ class OpenRun:
 
     run: RunState
     stored: RunState | None = None
-    current: list[Report] = field(default_factory=list)
-    shadow: list[Report] = field(default_factory=list)
+    reports: RunReports = field(default_factory=RunReports)
+    stored_sides: Sides = (None, None)  # the reports that each of the two is judged by
+    sides: Sides = (None, None)
 
-    def judged(self, state: RunState) -> tuple[Report | None, Report | None]:
-        """The two reports that `state` was judged by."""
-        return _with_digest(self.current, state.current_digest), _with_digest(self.shadow, state.shadow_digest)
+    @classmethod
+    def of(cls, row: Sequence[Any], reports: RunReports) -> Self:
+        stored = RunState(*row)
+        sides = _with_digest(reports.current, stored.current_digest), _with_digest(reports.shadow, stored.shadow_digest)
+        return cls(RunState(*row), stored, reports, sides, sides)
 
 
 def _with_digest(reports: list[Report], digest: int | None) -> Report | None:

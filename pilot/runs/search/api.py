@@ -4,16 +4,19 @@ from typing import Any, Self
 
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404
+from pydantic import Field
 from rest_framework.request import Request
 
 from pilot.core.comparison.anomalies import AnomalyKind
 from pilot.core.comparison.differences import Excuse
+from pilot.core.comparison.reruns import RerunKind
 from pilot.core.records import RunnerShadowEvent
 from pilot.core.records.reports import Observation
 from pilot.core.records.vocabulary import Origin, Side, Verdict
 from pilot.core.roles import Capability
 from pilot.runs.ingest.selectors import anomalies_of, events_of, filled_event, filled_observation, judged_observations
 from pilot.runs.models import Run
+from pilot.runs.search.history import RunHistory, history_of_run
 from pilot.runs.search.schemas import RunQuery
 from pilot.runs.search.selectors import filter_runs, visible_runs
 from pilot.web.api import Answer, ApiView, Stored, Timestamp, answer, operation, page_of
@@ -58,13 +61,26 @@ class RunDifference(Answer):
 
 
 class RunAnomaly(Answer):
-    kind: AnomalyKind
+    kind: AnomalyKind | RerunKind
     attempt_count: int
-    claim_ids: list[str]
+    claim_ids: list[str] = []
+    side: Side | None = Field(None, description="Null for an anomaly of the runner's events.")
 
 
 class JudgedObservation(Observation):
     origin: Origin
+
+
+class EarlierObservation(Answer):
+    observation: Stored[JudgedObservation]
+    corrected: bool = Field(description="A later import has taken its place.")
+    differences: list[RunDifference] | None = Field(description="From the other side's last result, if both are final.")
+
+
+class RefusedSide(Answer):
+    side: Side
+    rule: str
+    received_at: Timestamp
 
 
 class RunComparison(Answer):
@@ -80,7 +96,14 @@ class RunDetail(RunRow):
     differences: list[RunDifference]
     events: list[Stored[RunnerShadowEvent]]
     anomalies: list[RunAnomaly]
+    earlier: list[EarlierObservation] = Field(description="Up to 50: results first, and then newest first.")
+    refused: list[RefusedSide]
     shadow_comparisons: list[RunComparison]
+
+
+def _rerun_anomalies(history: RunHistory) -> list[dict[str, Any]]:
+    attempts = {(one.kind, one.side): one.earlier.attempt for one in history.reruns if one.kind}
+    return [{"kind": kind, "side": side, "attempt_count": attempt} for (kind, side), attempt in attempts.items()]
 
 
 class Runs(ApiView):
@@ -96,8 +119,8 @@ class OneRun(ApiView):
     def get(self, request: Request, pk: int) -> HttpResponse:
         """A run with both sides, their differences, and the runner's events."""
         run = get_object_or_404(visible_runs(self.actor), pk=pk)
-        sides = {side: filled_observation(found) for side, found in judged_observations(run).items()}
-        events = events_of(run)
+        sides = {side: filled_observation(found.report) for side, found in judged_observations(run).items()}
+        events, history = events_of(run), history_of_run(run)
         detail = RunDetail.of(
             run,
             sandbox=run.automation.is_sandbox,
@@ -106,7 +129,16 @@ class OneRun(ApiView):
             shadow=sides.get(Side.SHADOW),
             differences=[difference._asdict() for difference in run.differences],
             events=[filled_event(event) for event in events],
-            anomalies=[anomaly._asdict() for anomaly in anomalies_of(run, events)],
+            anomalies=[anomaly._asdict() for anomaly in anomalies_of(run, events)] + _rerun_anomalies(history),
+            earlier=[
+                {
+                    "observation": filled_observation(one.report),
+                    "corrected": one.is_corrected,
+                    "differences": None if one.differences is None else [found._asdict() for found in one.differences],
+                }
+                for one in history.earlier
+            ],
+            refused=[{"side": one.side, "rule": one.rule, "received_at": one.received_ns} for one in history.refusals],
             shadow_comparisons=[
                 {"received_at": stored.observed_ns, "fields": stored.document.get("fields", {})}
                 for stored in run.comparisons.order_by("pk")

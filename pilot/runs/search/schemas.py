@@ -10,6 +10,28 @@ from pilot.core.validation.values import OptionalRef, OptionalStepId, list_of_at
 from pilot.web.filters import Id, Moment
 from pilot.web.paging import PageQuery
 
+EvidenceFigure = Literal[
+    "compared",
+    "match",
+    "excused",
+    "mismatch",
+    "missing",
+    "refused",
+    "pending",
+    "overdue",
+    "doubtful",
+    "undated",
+    "reruns",
+    "derived",
+    "copies",
+    "without_outputs",
+    "unlisted",
+    "steps_on_current_alone",
+    "current_failed",
+    "both_failed",
+    "failed_results",
+]
+
 
 class RunFilter(Record):
     project_id: OptionalRef = ""
@@ -23,6 +45,9 @@ class RunFilter(Record):
     input_ref: OptionalRef = ""
     divergence: Id | None = None
     rule: Annotated[Id | None, Field(description="Runs in which this rule excuses a difference.")] = None
+    evidence: Annotated[
+        EvidenceFigure | None, Field(description="The runs behind this figure of one automation's readiness.")
+    ] = None
     flag: Literal["anomaly", "current_failed", "derived"] | None = None
     workflow: OptionalRef = ""
     workflow_version: OptionalRef = ""

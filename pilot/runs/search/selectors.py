@@ -11,9 +11,11 @@ from django.db.models.lookups import GreaterThan
 from pilot.core.actor import Actor
 from pilot.core.errors import RefusedError
 from pilot.core.records.vocabulary import Side
+from pilot.runs.automations.selectors import named_automation
 from pilot.runs.counts.contributions import STEP_MARKS
-from pilot.runs.models import Automation, Kind, ReportedVersion, Run, StepTally, StoredObservation
+from pilot.runs.models import Automation, MarkKind, ReportedVersion, Run, StepTally, StoredObservation
 from pilot.runs.models.runs import IN_ANY_AUTOMATION
+from pilot.runs.search.figures import behind
 from pilot.runs.search.schemas import RunFilter
 from pilot.runs.search.streams import UNINDEXED_TIME, Mark, Stream, has_mark, in_time_order
 from pilot.storage.keyset import Listing
@@ -28,6 +30,8 @@ def filter_runs(actor: Actor, wanted: RunFilter) -> Listing[Run]:
     """Newest first. Rows come with their automation and project."""
     if wanted.step_status and not wanted.step:
         raise RefusedError("required", "is required with step_status", "step")
+    if wanted.evidence and not (wanted.project_id and wanted.automation_id):
+        raise RefusedError("required", "is required with evidence, as is project_id", "automation_id")
     automations = actor.scope(Automation.objects.all())
     if wanted.project_id:
         automations = automations.filter(project__ref=wanted.project_id)
@@ -44,12 +48,15 @@ def filter_runs(actor: Actor, wanted: RunFilter) -> Listing[Run]:
         columns["automation_id"] = automation_ids or []
     if wanted.verdict:
         columns["verdict"] = {verdict.value for verdict in wanted.verdict}
-    marks = [Mark(Kind.RULE, [wanted.rule], "")] if wanted.rule else []
-    marks += [Mark(Kind.FLAG, automation_ids or [], wanted.flag)] if wanted.flag else []
+    marks = [Mark(MarkKind.RULE, [wanted.rule], "")] if wanted.rule else []
+    marks += [Mark(MarkKind.FLAG, automation_ids or [], wanted.flag)] if wanted.flag else []
     times = [(how, moment_ns(text)) for how, text in (("gte", wanted.since), ("lt", wanted.until)) if text]
     streams = [Stream(columns, marks, few=Q(ref=wanted.run_id) if wanted.run_id else None, times=times)]
     if wanted.workflow or wanted.workflow_version or wanted.step:
         streams = _by_version(streams[0], wanted)
+    if wanted.evidence:
+        automation = named_automation(actor, wanted.project_id, wanted.automation_id)
+        streams = [found for stream in streams for found in behind(wanted.evidence, automation, stream)]
     if wanted.q:
         streams = _searched(streams, wanted.q)
     runs = Run.objects.prefetch_related(Prefetch("automation", Automation.objects.select_related("project")))

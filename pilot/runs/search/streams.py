@@ -12,7 +12,7 @@ from django.db.models import BigIntegerField, BooleanField, ExpressionWrapper, F
 from django.db.models.functions import Coalesce
 from django.db.models.lookups import IsNull
 
-from pilot.runs.models import Kind, Run, RunMark
+from pilot.runs.models import MarkKind, Run, RunMark
 from pilot.runs.models.runs import IN_ANY_AUTOMATION
 from pilot.storage.keyset import Branches
 
@@ -27,7 +27,7 @@ _AFTER_MARKS = (
 
 
 class Mark(NamedTuple):
-    kind: Kind
+    kind: MarkKind
     refs: Collection[int]
     key: str
 
@@ -46,9 +46,9 @@ class Stream(NamedTuple):
         return not all(self.columns.values()) or not all(mark.refs for mark in self.marks)
 
 
-def has_mark(kinds: Collection[Kind], refs: Collection[int], key: str) -> Q:
+def has_mark(kinds: Collection[MarkKind], refs: Collection[int], key: str) -> Q:
     marks = RunMark.objects.filter(_unindexed(Q(kind__in=kinds, ref__in=refs, key=key)), run=OuterRef("pk"))
-    return _finds_one(marks)
+    return finds_one(marks)
 
 
 def in_time_order(stream: Stream, runs: QuerySet[Run]) -> Branches[Run]:
@@ -72,7 +72,7 @@ def in_time_order(stream: Stream, runs: QuerySet[Run]) -> Branches[Run]:
     marked = RunMark.objects.annotate(position=F("time_ns"), tie=F("run_id"))
     marked = marked.filter(*in_time, kind=leading_mark.kind, key=leading_mark.key)
     if passing:
-        marked = marked.filter(_finds_one(Run.objects.filter(*passing, pk=OuterRef("run_id"))))
+        marked = marked.filter(finds_one(Run.objects.filter(*passing, pk=OuterRef("run_id"))))
     return Branches(runs, {"ref": leading_mark.refs}, through=marked)
 
 
@@ -86,6 +86,6 @@ def _unindexed(test: Q) -> Coalesce:
     return Coalesce(ExpressionWrapper(test, output_field=BooleanField()), False)
 
 
-def _finds_one(rows: QuerySet[Any]) -> Q:
+def finds_one(rows: QuerySet[Any]) -> Q:
     """Not EXISTS, for which PostgreSQL may first read every row that could match."""
     return Q(IsNull(Subquery(rows.values("pk")[:1]), False))

@@ -9,17 +9,26 @@ from itertools import islice
 from typing import Any
 
 from pilot.core.actor import Actor
-from pilot.core.comparison.judge import Judge, Report, cause_of
+from pilot.core.comparison.judge import Judge, Meaning, cause_of
 from pilot.core.records.vocabulary import Verdict
 from pilot.core.roles import Capability
-from pilot.runs.models import Automation, Divergence, Run
+from pilot.runs.models import Acceptance, Automation, Divergence, Run
 from pilot.runs.models.runs import decode_differences
 from pilot.runs.triage.schemas import ScopedRule
 from pilot.runs.triage.selectors import scope_of
 from pilot.storage.keyset import Listing
 
 NEWEST = 10_000
-_COLUMNS = ("time_ns", "pk", "automation_id", "verdict", "current_status", "shadow_status", "differences_json")
+_COLUMNS = (
+    "time_ns",
+    "pk",
+    "automation_id",
+    "verdict",
+    "current_status",
+    "shadow_status",
+    "shadow_digest",
+    "differences_json",
+)
 
 
 @dataclass(frozen=True)
@@ -36,11 +45,6 @@ def preview_rule(actor: Actor, rule: ScopedRule) -> Preview:
     project, automation = scope_of(rule)
     automations = [automation] if automation else list(project.automations.all())
     judges = {one.pk: Judge(one.settings) for one in automations}
-    accepted = Divergence.objects.filter(automation__in=judges, accepted_through_ns__isnull=False)
-    accepted_through = {
-        (owner, signature): through_ns
-        for owner, signature, through_ns in accepted.values_list("automation", "signature", "accepted_through_ns")
-    }
 
     @cache
     def effect(automation_id: int, differences_json: str) -> tuple[bool, int | None]:
@@ -50,6 +54,7 @@ def preview_rule(actor: Actor, rule: ScopedRule) -> Preview:
         return len(left) < len(standing), cause_of(left)[0] if left else None
 
     counts: Counter[str] = Counter()
+    regrouped = []
     for run in _newest(automations):
         is_mismatch = run.verdict == Verdict.MISMATCH
         counts["of"] += 1
@@ -59,16 +64,31 @@ def preview_rule(actor: Actor, rule: ScopedRule) -> Preview:
         applies, signature = effect(run.automation_id, run.differences_json)
         if not applies:
             continue
-        if signature is None or run.time_ns <= (accepted_through.get((run.automation_id, signature)) or -1):
+        if signature is None:
+            counts["would_excuse"] += is_mismatch
+        else:
+            regrouped.append((run, signature))
+    accepted = _acceptances(automations, [run.pk for run, _ in regrouped])
+    for run, signature in regrouped:
+        is_mismatch = run.verdict == Verdict.MISMATCH
+        if (run.pk, signature, run.shadow_digest) in accepted:
             counts["would_excuse"] += is_mismatch
         else:
             counts["partly" if is_mismatch else "would_reopen"] += 1
     return Preview(*(counts[name] for name in ("of", "mismatches", "would_excuse", "partly", "would_reopen")))
 
 
+def _acceptances(automations: list[Automation], run_ids: list[int]) -> set[tuple[int, int | None, int]]:
+    """Each a run, the signature of the cause that was accepted, and the shadow's digest."""
+    if not (run_ids and (rows := Acceptance.objects.filter(run__in=run_ids))):
+        return set()
+    signatures = dict(Divergence.objects.filter(automation__in=automations).values_list("pk", "signature"))
+    return {(row.run_id, signatures.get(row.divergence_id), row.shadow_digest) for row in rows}
+
+
 def hangs(judge: Judge, *statuses: str) -> bool:
     """No rule excuses a run with a side that is still in flight."""
-    return not all(judge.is_final(Report({"status": status}, 0, 0)) for status in statuses)
+    return Meaning.IN_FLIGHT in map(judge.meaning, statuses)
 
 
 def _newest(automations: list[Automation]) -> Iterator[Any]:

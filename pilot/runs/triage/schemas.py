@@ -4,10 +4,11 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from pilot.core.comparison.rules import ComparisonRule
+from pilot.core.comparison.rules import ComparedField, ComparisonRule
+from pilot.core.revisions import Revision
 from pilot.core.validation.base import Record
 from pilot.core.validation.values import OptionalRef, Reason, SafeRef, SafeSummary
-from pilot.web.filters import Id
+from pilot.web.filters import Id, Moment
 from pilot.web.paging import PageQuery
 
 
@@ -32,7 +33,10 @@ class NewRule(ScopedRule):
 
 
 class DivergenceDecision(Record):
+    """An acceptance leaves out the runs that have joined since `revision`."""
+
     reason: Reason
+    revision: Revision = ""
 
 
 State = Literal["open", "accepted", "fixed"]
@@ -42,6 +46,7 @@ class DivergenceQuery(PageQuery):
     project_id: OptionalRef = ""
     automation_id: OptionalRef = ""
     state: State | None = None
+    since: Annotated[Moment, Field(description="Those with a run from this date or time on.")] = ""
 
 
 class RuleQuery(PageQuery):
@@ -54,5 +59,6 @@ class RuleStart(Record):
 
     run: Id | None = None
     difference: Annotated[int, Field(ge=0)] = 0
+    ignore: ComparedField | None = None
     project_id: OptionalRef = ""
     automation_id: OptionalRef = ""

@@ -1,6 +1,6 @@
 """Reads rules and divergences, within an actor's projects."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Sequence
 
 from django.db.models import Exists, OuterRef, Q, QuerySet
@@ -9,10 +9,11 @@ from pilot.access.models import Project
 from pilot.access.selectors import named_project
 from pilot.core.actor import Actor
 from pilot.core.errors import RefusedError
-from pilot.runs.counts.selectors import all_time
-from pilot.runs.models import Automation, Divergence, Kind, Rule, Run
+from pilot.runs.counts.selectors import runs_by_rule
+from pilot.runs.models import Automation, Divergence, Rule, Run
 from pilot.runs.triage.schemas import DivergenceQuery, RuleQuery, ScopedRule
 from pilot.storage.keyset import Listing
+from pilot.web.filters import moment_ns
 
 
 def visible_rules(actor: Actor) -> QuerySet[Rule]:
@@ -46,11 +47,7 @@ def scope_of(rule: ScopedRule) -> tuple[Project, Automation | None]:
 def runs_touched(listed: Sequence[Rule]) -> dict[int, Counter[str]]:
     """For each rule's id, the runs in which it excuses a difference now, by their verdict."""
     owners = Automation.objects.filter(project__in={rule.project_id for rule in listed}).values_list("pk", flat=True)
-    touched: dict[int, Counter[str]] = defaultdict(Counter)
-    for counts in all_time(list(owners), Kind.RULE).values():
-        for (rule_id, verdict), n in counts.items():
-            touched[rule_id][verdict] += n
-    return touched
+    return runs_by_rule(list(owners))
 
 
 def divergences_of(automation: Automation) -> QuerySet[Divergence]:
@@ -62,21 +59,23 @@ def open_divergences() -> QuerySet[Divergence]:
 
 
 def has_open_divergence_since(automation: Automation, since_ns: int) -> bool:
-    runs = Run.objects.filter(divergence=OuterRef("pk"), time_ns__gte=since_ns)
-    return open_divergences().filter(Exists(runs), automation=automation).exists()
+    return open_divergences().filter(_has_run_since(since_ns), automation=automation).exists()
+
+
+def _has_run_since(since_ns: int) -> Exists:
+    return Exists(Run.objects.filter(divergence=OuterRef("pk"), time_ns__gte=since_ns))
 
 
 def runs_touched_in(automation: Automation) -> Counter[int]:
     """For each rule's id, this automation's runs in which it excuses a difference now."""
-    touched: Counter[int] = Counter()
-    for (rule_id, _), n in all_time([automation.pk], Kind.RULE)[automation.pk].items():
-        touched[rule_id] += n
-    return touched
+    return Counter({rule_id: runs.total() for rule_id, runs in runs_by_rule([automation.pk]).items()})
 
 
 def listed_divergences(actor: Actor, query: DivergenceQuery) -> QuerySet[Divergence]:
     """In any state."""
     listed = visible_divergences(actor).filter(count__gt=0)
+    if query.since:
+        listed = listed.filter(_has_run_since(moment_ns(query.since)))
     return query.narrow(listed, project_id="automation__project__ref", automation_id="automation__ref")
 
 

@@ -2,18 +2,20 @@
 
 import time
 
-from django.db.models import Max
-
 from pilot.audit import services as audit
 from pilot.core.actor import Actor
 from pilot.core.errors import ConflictError
+from pilot.core.records.vocabulary import Verdict
 from pilot.core.roles import Capability
 from pilot.runs.judging.batch import BATCH
+from pilot.runs.judging.fixes import keys_to_try
 from pilot.runs.judging.locks import lock_automation, lock_project
 from pilot.runs.judging.services import judge_again, start_rejudging
 from pilot.runs.models import Automation, Divergence, Rule
+from pilot.runs.triage.revisions import shown_through_ns
 from pilot.runs.triage.schemas import DivergenceDecision, NewRule
 from pilot.runs.triage.selectors import scope_of
+from pilot.storage import bulk
 from pilot.storage.transactions import write_transaction
 
 MAX_RULES = 1000  # in one project
@@ -73,30 +75,42 @@ def fix_divergence(actor: Actor, divergence: Divergence, decision: DivergenceDec
     actor.require(Capability.OPERATE, divergence.automation.project.ref)
     with write_transaction():
         _lock(divergence)
+        shown_through_ns(divergence, decision.revision)
         if divergence.state != Divergence.State.OPEN:
             raise ConflictError("not_open", f"this divergence is {divergence.state} already")
+        differences = divergence.runs.order_by("-time_ns", "-pk")[0].differences
+        # The causes of the overflow group are many, and no one run could have them all.
+        divergence.fix_keys = [] if divergence.signature == Divergence.OVERFLOW else keys_to_try(differences)
         _decide(actor, divergence, Divergence.State.FIXED, decision)
         divergence.save()
-        _record_decision(actor, "divergence.fix", divergence)
+        _record_decision(actor, "divergence.fix", divergence, divergence.count)
 
 
 def accept_divergence(actor: Actor, divergence: Divergence, decision: DivergenceDecision) -> None:
-    """Its runs so far become excused. Updates `divergence` in place."""
+    """The runs that were shown become excused. Any others keep it open. Updates `divergence` in place."""
     actor.require(Capability.APPROVE, divergence.automation.project.ref)
     with write_transaction():
         _lock(divergence)
+        through_ns = shown_through_ns(divergence, decision.revision)
         if divergence.signature == Divergence.OVERFLOW:
             raise ConflictError("overflow", "this group mixes many causes, so it cannot be accepted; add rules instead")
         if divergence.state == Divergence.State.ACCEPTED:
             raise ConflictError("not_open", "this divergence is accepted already")
+        bulk.execute(
+            "INSERT INTO runs_acceptance (run_id, divergence_id, shadow_digest) SELECT id, divergence_id, shadow_digest"
+            " FROM runs_run WHERE divergence_id = %s AND joined_ns <= %s ON CONFLICT DO NOTHING",
+            *(divergence.pk, through_ns),
+        )
+        left_out = divergence.runs.filter(joined_ns__gt=through_ns, verdict=Verdict.MISMATCH).count()
         _decide(actor, divergence, Divergence.State.ACCEPTED, decision)
-        divergence.accepted_through_ns = divergence.decided_ns
+        if left_out:
+            divergence.state = Divergence.State.OPEN.value
         divergence.save()
         if divergence.count <= BATCH:  # no other run can change, so the rest of the history is left alone
             judge_again(divergence.runs.all())
         else:
             start_rejudging([divergence.automation])
-        _record_decision(actor, "divergence.accept", divergence)
+        _record_decision(actor, "divergence.accept", divergence, divergence.count - left_out)
 
 
 def _lock(divergence: Divergence) -> None:
@@ -108,13 +122,13 @@ def _lock(divergence: Divergence) -> None:
 
 
 def _decide(actor: Actor, divergence: Divergence, state: Divergence.State, decision: DivergenceDecision) -> None:
-    # A reporter's clock may run ahead. A run that is already here must not count as a recurrence.
-    last_run_ns = divergence.runs.aggregate(last=Max("time_ns"))["last"]
-    divergence.decided_ns = max(time.time_ns(), last_run_ns, divergence.decided_ns or 0)
-    divergence.state, divergence.reason, divergence.decided_by = state.value, decision.reason, actor.name
+    # Never before a run joined, whatever this machine's clock says: one that is here already has not come back.
+    divergence.decided_ns = max(time.time_ns(), divergence.last_joined_ns)
+    divergence.state = divergence.decision = state.value
+    divergence.reason, divergence.decided_by, divergence.tried_by_run = decision.reason, actor.name, None
 
 
-def _record_decision(actor: Actor, action: str, divergence: Divergence) -> None:
+def _record_decision(actor: Actor, action: str, divergence: Divergence, runs: int) -> None:
     audit.record(
         actor,
         action,
@@ -122,6 +136,6 @@ def _record_decision(actor: Actor, action: str, divergence: Divergence) -> None:
         project=divergence.automation.project.ref,
         automation=divergence.automation.ref,
         reason=divergence.reason,
-        runs=divergence.count,
+        runs=runs,
         cause=divergence.cause,
     )

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 
 from pydantic_core import from_json
 
-from pilot.core.comparison.differences import step_outcomes
+from pilot.core.comparison.steps import step_outcomes
 from pilot.core.times import DAY, day_label
-from pilot.runs.models import Divergence, Kind, Span
+from pilot.runs.models import Divergence, Span
 from pilot.storage import bulk
 
 TREND_DAYS = 14
@@ -32,16 +32,6 @@ class Summary:
     @property
     def has_recurred(self) -> bool:
         return self.divergence.state == Divergence.State.OPEN and self.divergence.recurrences > 0
-
-    @property
-    def last_decision(self) -> Divergence.State | None:
-        """It outlasts a recurrence, which only changes the state."""
-        if self.divergence.decided_ns is None:
-            return None
-        if self.divergence.state != Divergence.State.OPEN:
-            return Divergence.State(self.divergence.state)
-        was_accepted = self.divergence.decided_ns == self.divergence.accepted_through_ns
-        return Divergence.State.ACCEPTED if was_accepted else Divergence.State.FIXED
 
 
 def summarize(listed: Sequence[Divergence], days: int = TREND_DAYS) -> list[Summary]:
@@ -94,15 +84,13 @@ def _trends(listed: Sequence[Divergence], days: int) -> dict[int, list[tuple[str
     today = time.time_ns() // DAY
     shown = range(today - days + 1, today + 1)
     counts = {one.pk: {day: {"mismatch": 0, "excused": 0} for day in shown} for one in listed}
-    for pk, day, verdict, n in bulk.select(
-        "SELECT ref, bucket, key, n FROM runs_tally"
-        " WHERE automation_id IN ({}) AND kind = %s AND span = %s AND bucket >= %s AND ref IN ({})",
-        {divergence.automation_id for divergence in listed},
-        Kind.DIVERGENCE.value,
-        Span.DAY.value,
-        shown[0],
-        list(counts),
+    for pk, day, excused, mismatch in bulk.select(
+        "SELECT divergence_id, bucket, excused, mismatch FROM runs_divergencecount"
+        " WHERE automation_id IN ({}) AND span = %s AND bucket >= %s AND divergence_id IN ({})",
+        *({divergence.automation_id for divergence in listed}, Span.DAY.value, shown[0], list(counts)),
     ):
-        counts[pk][min(day, today)][verdict] += n  # a reporter's clock may run ahead
+        of_the_day = counts[pk][min(day, today)]  # a reporter's clock may run ahead
+        of_the_day["excused"] += excused
+        of_the_day["mismatch"] += mismatch
     labels = [day_label(day) for day in shown]
     return {pk: list(zip(labels, by_day.values(), strict=True)) for pk, by_day in counts.items()}

@@ -30,6 +30,7 @@ class VersionRow(Answer):
     decided_by: str
     reason: str
     self_approved: bool
+    revision: str
 
     @classmethod
     def of(cls, version: Version, **more: Any) -> Self:
@@ -50,6 +51,7 @@ class VersionRow(Answer):
             decided_by=version.decided_by,
             reason=version.reason,
             self_approved=version.self_approved,
+            revision=version.revision,
             **more,
         )
 

@@ -13,8 +13,19 @@ register = template.Library()
 
 
 @register.simple_block_tag(takes_context=True)
-def form(context: Context, content: str, route: str = "", *arguments: Any, upload: bool = False, css: str = "") -> str:
-    """`{% form "url-name" pk %}…{% endform %}`. With no route, it posts to the page's own address."""
+def form(
+    context: Context,
+    content: str,
+    route: str = "",
+    *arguments: Any,
+    upload: bool = False,
+    css: str = "",
+    revision: str = "",
+) -> str:
+    """`{% form "url-name" pk %}…{% endform %}`. With no route, it posts to the page's own address.
+
+    A form that decides or saves takes the `revision` of what its page shows.
+    """
     return render_to_string(
         "web/form.html",
         {
@@ -22,6 +33,7 @@ def form(context: Context, content: str, route: str = "", *arguments: Any, uploa
             "content": content,
             "upload": upload,
             "css": css,
+            "revision": revision,
             "csrf_token": context.get("csrf_token"),
         },
     )

@@ -15,7 +15,9 @@ register = template.Library()
 # A state is told by its word and its mark, and only then by colour.
 _MARKS = {"good": "✓", "bad": "✕", "warn": "!", "info": "≈", "idle": "…"}
 _TONES = {
-    **dict.fromkeys(("match", "ok", "pass", "ready", "active", "approved", "cut_over", "completed"), "good"),
+    **dict.fromkeys(
+        ("match", "ok", "pass", "ready", "active", "approved", "cut_over", "completed", "imported"), "good"
+    ),
     **dict.fromkeys(("mismatch", "failed", "fail", "not_ready", "open", "declined", "rejected"), "bad"),
     **dict.fromkeys(("missing_shadow", "missing_current", "blocked", "rolled_back", "proposed"), "warn"),
     **dict.fromkeys(("insufficient", "insufficient_evidence", "awaiting_approval"), "warn"),

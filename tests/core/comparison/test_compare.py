@@ -3,7 +3,8 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from pilot.core import ComparisonRule, ComparisonSettings, Observation, RefusedError, compare_observations
-from pilot.core.comparison.judge import Difference, cause_of
+from pilot.core.comparison.differences import Difference
+from pilot.core.comparison.judge import cause_of
 from tests.support.reports import observed, step
 
 NOON = datetime(2026, 3, 1, 12, tzinfo=UTC)

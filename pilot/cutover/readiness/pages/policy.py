@@ -10,12 +10,13 @@ from django.urls import reverse
 from pilot.access.selectors import visible_projects
 from pilot.core.errors import Problem, RefusedError
 from pilot.core.readiness.loosening import SHARES, loosens
+from pilot.core.revisions import revision_of
 from pilot.core.roles import Capability
 from pilot.core.settings import Policy, resolved
 from pilot.runs.automations.schemas import ProjectPatch
-from pilot.runs.automations.selectors import visible_automations
+from pilot.runs.automations.selectors import shown_of_automation, shown_of_project, visible_automations
 from pilot.runs.automations.services import configure_automation, configure_project
-from pilot.web.inputs import typed_values
+from pilot.web.inputs import sent_revision, typed_values
 from pilot.web.pages import PageRequest, done, page
 
 # Key: its label, with the unit, and what it does.
@@ -25,12 +26,18 @@ _INPUTS = {
     "min_clean_runs": ("Or clean runs in a row", "For a job that runs rarely. The bound on its rate is still shown."),
     "min_coverage": ("Lowest coverage, in %", "The share of settled runs that both sides reported."),
     "max_run_hours": ("Longest run, in hours", "A run that is pending for longer holds readiness back."),
-    "min_failed_runs": ("Fewest failed runs", "Compared runs in which the current side did not succeed."),
+    "min_failed_runs": ("Fewest failed runs", "Compared runs in which both sides failed."),
+    "min_success_share": ("Fewest successes, in %", "The share of compared runs in which the current side succeeded."),
+    "require_outputs": ("Outputs must be compared", "Most runs must have a field or ref, and those must vary."),
     "min_soak_hours": ("Shortest soak, in hours", "From the oldest compared run to the newest."),
     "max_silence_hours": ("Longest silence, in hours", "How old the newest compared run may be."),
     "max_slowdown": ("Highest slowdown, as a factor", "The shadow's p95 duration over the current side's."),
+    "max_failure_increase": ("Highest rise in failures, in points", "After the cutover. Unset, it is 5 points."),
 }
-_PERCENT_RANGES = {"max_mismatch_rate": "above 0 and below 100", "min_coverage": "from 0 to 100"}
+_PERCENT_RANGES = {
+    **dict.fromkeys(("max_mismatch_rate", "max_failure_increase"), "above 0 and below 100"),
+    **dict.fromkeys(("min_coverage", "min_success_share"), "from 0 to 100"),
+}
 _SAVED = "The policy is saved."
 
 
@@ -38,22 +45,38 @@ _SAVED = "The policy is saved."
 def automation_policy(request: PageRequest, pk: int) -> HttpResponse:
     automation = get_object_or_404(visible_automations(request.actor), pk=pk)
     if request.method == "POST":
-        configure_automation(request.actor, automation, {"policy": _patch(request.POST)})
+        configure_automation(request.actor, automation, {"policy": _patch(request.POST), **sent_revision(request.POST)})
         return done(request, reverse("readiness", args=[pk]), _SAVED)
     project = automation.project
     inputs = _inputs(automation.overrides, resolved(project.defaults).policy)
-    return render(request, "cutover/policy.html", {"automation": automation, "project": project, "inputs": inputs})
+    return render(
+        request,
+        "cutover/policy.html",
+        {
+            "automation": automation,
+            "project": project,
+            "inputs": inputs,
+            "revision": revision_of(shown_of_automation(automation)),
+        },
+    )
 
 
 @page(Capability.READ, post=Capability.APPROVE)
 def project_policy(request: PageRequest, pk: int) -> HttpResponse:
     project = get_object_or_404(visible_projects(request.actor), pk=pk)
     if request.method == "POST":
-        patch = ProjectPatch.model_validate({"defaults": {"policy": _patch(request.POST)}})
+        patch = ProjectPatch.model_validate(
+            {"defaults": {"policy": _patch(request.POST)}, **sent_revision(request.POST)}
+        )
         configure_project(request.actor, project, patch)
         return done(request, reverse("project-policy", args=[pk]), _SAVED)
     exceptions = visible_automations(request.actor).filter(project=project, overrides__has_key="policy").order_by("ref")
-    context = {"project": project, "inputs": _inputs(project.defaults, Policy()), "exceptions": exceptions}
+    context = {
+        "project": project,
+        "inputs": _inputs(project.defaults, Policy()),
+        "exceptions": exceptions,
+        "revision": revision_of(shown_of_project(project)),
+    }
     return render(request, "cutover/policy.html", context)
 
 
@@ -63,6 +86,7 @@ def _inputs(layer: dict[str, Any], inherited: Policy) -> list[dict[str, Any]]:
         {
             "name": name,
             "label": label,
+            "is_switch": isinstance(getattr(inherited, name), bool),
             "help": explanation,
             "value": _as_typed(name, own.get(name)),
             "inherited": _as_typed(name, getattr(inherited, name)) or "unset",
@@ -74,6 +98,8 @@ def _inputs(layer: dict[str, Any], inherited: Policy) -> list[dict[str, Any]]:
 
 
 def _as_typed(name: str, value: float | None) -> str:
+    if isinstance(value, bool):
+        return "on" if value else "off"
     return "" if value is None else f"{Decimal(repr(value)).scaleb(2 if name in SHARES else 0).normalize():f}"
 
 

@@ -66,7 +66,7 @@ def _histories(rows: Iterable[Row]) -> Iterator[tuple[int, list[Any]]]:
     """Takes `{"events": [...]}`, the HTTP API's wrapping of it, and bare events."""
     bare: list[Any] = []
     bare_line = 1
-    for line, value in rows:
+    for line, value, _ in rows:
         events = _get(value, "events") or _get(value, "history", "events")
         is_event = _get(value, "eventType") is not None
         if bare and (not is_event or _kind(value) == "workflowexecutionstarted"):

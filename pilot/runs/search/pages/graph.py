@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from pilot.core.comparison.differences import StepOutcome, step_outcomes
+from pilot.core.comparison.steps import StepOutcome, step_outcomes
 from pilot.core.records.vocabulary import COMPARED, Origin, Side
 from pilot.core.stepids.alignment import StepChange, diff_rows
 from pilot.core.stepids.stability import diff_step_ids
@@ -72,6 +72,7 @@ def _recorded(run: Run, reported: ReportedVersion | None) -> Version | None:
 def _in_words(outcome: StepOutcome | None) -> str:
     if outcome is None:
         return "no result"
-    category = f" ({outcome.failure_category})" if outcome.failure_category else ""
-    is_usual = outcome.ok_results == (outcome.status == "ok")
-    return outcome.status + category + ("" if is_usual else f", ok ×{outcome.ok_results}")
+    ending = outcome.status + (f" ({outcome.failure_category})" if outcome.failure_category else "")
+    if outcome.items:
+        ending = ", ".join(f"{count:,} {name}" for name, count in outcome.items.items())
+    return ending + (f", ok ×{outcome.ok_results}" if outcome.repeats else "")

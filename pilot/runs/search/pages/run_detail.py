@@ -9,14 +9,16 @@ from pilot.core.roles import Capability
 from pilot.intake.selectors import visible_intakes
 from pilot.runs.ingest.selectors import anomalies_of, events_of, judged_observations
 from pilot.runs.models import Run
+from pilot.runs.models.measures import Measure
+from pilot.runs.search.history import history_of_run
 from pilot.runs.search.pages.graph import run_graph_context
-from pilot.runs.search.pages.side_by_side import lay_out
+from pilot.runs.search.pages.side_by_side import difference_rows, lay_out, values_of
 from pilot.runs.search.pages.timeline import timeline
 from pilot.runs.search.selectors import visible_runs
 from pilot.storage.keyset import Listing
 from pilot.web.pages import PageRequest, page
 
-_MOST_EARLIER = 50
+_MOST_COMPARISONS = 50
 
 
 @page(Capability.READ)
@@ -24,7 +26,7 @@ def run_detail(request: PageRequest, pk: int) -> HttpResponse:
     run = get_object_or_404(visible_runs(request.actor), pk=pk)
     sides = judged_observations(run)
     events = events_of(run)
-    earlier = run.observations.exclude(pk__in=[stored.pk for stored in sides.values()]).order_by("-observed_ns")
+    history = history_of_run(run)
     intakes = visible_intakes(request.actor).filter(project=run.automation.project, input_ref=run.input_ref or "")
     neighbours = Run.objects.filter(automation=run.automation)
     context = {
@@ -36,8 +38,14 @@ def run_detail(request: PageRequest, pk: int) -> HttpResponse:
         "timeline": timeline(events),
         "event_count": len(events),
         "anomalies": anomalies_of(run, events),
-        "earlier": earlier[:_MOST_EARLIER],
-        "comparisons": run.comparisons.order_by("-pk")[:_MOST_EARLIER],
+        "history": history,
+        "reruns": list({(one.kind, one.side): one for one in history.reruns}.values()),
+        "earlier": [
+            (one, difference_rows(one.differences or ()), values_of(one.report.document)) for one in history.earlier
+        ],
+        "is_undated": bool((run.measures or 0) & Measure.UNDATED),
+        "is_copy": bool((run.measures or 0) & Measure.COPY),
+        "comparisons": run.comparisons.order_by("-pk")[:_MOST_COMPARISONS],
         "intake": intakes.first() if run.input_ref else None,
         "runs": _beside(run, neighbours),
         "mismatches": _beside(run, neighbours.filter(verdict=Verdict.MISMATCH)),

@@ -2,15 +2,18 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from pilot.core.comparison.differences import Difference, Document, step_outcomes, under_new_ids, unmatched_refs
+from pilot.core.comparison.differences import Difference, Document, under_new_ids, unmatched_refs
 from pilot.core.comparison.judge import Judge
 from pilot.core.comparison.rules import spelled
+from pilot.core.comparison.steps import StepOutcome, last_results, step_outcomes, worst_of
 from pilot.core.records.vocabulary import COMPARED, REF_LISTS, Origin, Side
-from pilot.runs.judging.verdicts import bridge_for, version_of
+from pilot.runs.judging.rows import bridge_for
+from pilot.runs.judging.verdicts import version_of
 from pilot.runs.models import Run, StoredObservation
 
 _UNJUDGED = ("workflow", "workflow_version", "input_ref", "safe_summary", "claim_id", "runner_id")
@@ -41,6 +44,8 @@ class StepCell:
     duration_ms: float | None
     safe_summary: str
     reported_as: str
+    endings: list[tuple[str, int]]  # with several, how many ended in each way
+    repeats: int
 
 
 @dataclass(frozen=True)
@@ -72,7 +77,7 @@ def lay_out(run: Run, sides: dict[Side, StoredObservation]) -> SideBySide:
     is_derived = run.shadow_origin == Origin.DERIVED
     differing = {(found.field, found.key): found for found in run.differences}
 
-    view = SideBySide([_difference_row(place, found) for place, found in enumerate(run.differences)], is_hung=is_hung)
+    view = SideBySide(difference_rows(run.differences), is_hung=is_hung)
     for row in _comparable_rows(current, shadow):
         is_left_out = is_derived and row.field not in ("status", "failure_category", "attempt_count", "evidence_refs")
         if (row.field, row.key) not in differing and (row.current or row.shadow):
@@ -89,6 +94,17 @@ def lay_out(run: Run, sides: dict[Side, StoredObservation]) -> SideBySide:
         state = "same" if found is None else "excused" if found.excused_by else "differs"
         view.steps.append(StepPair(step_id, had.get(step_id), got.get(step_id), state if are_steps_compared else ""))
     return view
+
+
+def difference_rows(differences: Sequence[Difference]) -> list[Row]:
+    return [_difference_row(place, found) for place, found in enumerate(differences)]
+
+
+def values_of(document: Document) -> list[tuple[str, str]]:
+    """All that is compared of one report, by name."""
+    values = [(row.key or row.field, ", ".join(row.current)) for row in _comparable_rows(document, {}) if row.current]
+    values += [(f"step {step_id}", spelled(ended.as_json())) for step_id, ended in step_outcomes(document).items()]
+    return [(_visible(name), _visible(text)) for name, text in values]
 
 
 def _texts(value: Any) -> list[str]:
@@ -122,8 +138,9 @@ def _difference_row(place: int, found: Difference) -> Row:
 def _step_texts(outcome: dict[str, Any] | None) -> list[str]:
     if outcome is None:
         return []
-    repeats = [] if outcome["ok_results"] == (outcome["status"] == "ok") else [f"ok {outcome['ok_results']}×"]
-    return [text for text in (outcome["status"], outcome["failure_category"], *repeats) if text]
+    step = StepOutcome(**outcome)
+    endings = [f"{count:,} {name}" for name, count in step.items.items()] if step.items else step[:2]
+    return [text for text in (*endings, f"ok {step.ok_results}×" if step.repeats else "") if text]
 
 
 def _comparable_rows(current: Document, shadow: Document) -> Iterator[Row]:
@@ -142,18 +159,19 @@ def _descriptive_rows(current: Document, shadow: Document) -> Iterator[Row]:
 
 
 def _step_cells(document: Document) -> dict[str, StepCell]:
-    results: dict[str, list[dict[str, Any]]] = {}
-    for step in document.get("steps", ()):
-        results.setdefault(step["step_id"], []).append(step)
+    steps = document.get("steps", ())
+    results, ended = Counter(step["step_id"] for step in steps), last_results(steps)
     return {
         step_id: StepCell(
             outcome.status,
             outcome.failure_category,
-            len(results[step_id]),
+            results[step_id],
             outcome.ok_results,
-            results[step_id][-1].get("duration_ms"),
-            results[step_id][-1].get("safe_summary", ""),
+            max((item["duration_ms"] for item in ended[step_id].values() if "duration_ms" in item), default=None),
+            worst_of(ended[step_id]).get("safe_summary", ""),
             step_id,
+            list((outcome.items or {}).items()),
+            outcome.repeats,
         )
         for step_id, outcome in step_outcomes(document).items()
     }

@@ -6,6 +6,7 @@ from rest_framework.request import Request
 from pilot.core.roles import Capability
 from pilot.runs.models import Divergence
 from pilot.runs.triage import selectors, services
+from pilot.runs.triage.revisions import revision_of_divergence
 from pilot.runs.triage.schemas import DivergenceDecision, DivergenceQuery, State
 from pilot.runs.triage.summaries import Summary, summarize
 from pilot.web.api import Answer, ApiView, Timestamp, answer, operation, page_of
@@ -42,6 +43,7 @@ class DivergenceRow(Answer):
     reason: str | None = Field(description="Of the last decision, as are the next two.")
     decided_by: str | None
     decided_at: Timestamp | None
+    revision: str
     trend: list[DivergenceDay] = Field(description="The last 14 days in UTC, oldest first.")
 
 
@@ -68,6 +70,7 @@ def _row(summary: Summary) -> DivergenceRow:
             "reason": divergence.reason or None,
             "decided_by": divergence.decided_by or None,
             "decided_at": divergence.decided_ns,
+            "revision": revision_of_divergence(divergence),
             "trend": [{"day": day, **counts} for day, counts in summary.trend],
         }
     )
@@ -100,7 +103,7 @@ class FixDivergence(ApiView):
 class AcceptDivergence(ApiView):
     @operation(Capability.APPROVE, body=DivergenceDecision, answers=DivergenceRow)
     def post(self, request: Request, pk: int) -> HttpResponse:
-        """Excuse its runs so far. A later run with this cause opens it again; a lasting excuse is a rule."""
+        """Excuse its runs so far, or those of `revision`. Any other run opens it again; a lasting excuse is a rule."""
         divergence = get_object_or_404(selectors.visible_divergences(self.actor), pk=pk)
         services.accept_divergence(self.actor, divergence, self.body(DivergenceDecision))
         return answer(_rows([divergence])[0])

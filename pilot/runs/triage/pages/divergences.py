@@ -12,6 +12,7 @@ from pilot.runs.search.schemas import RunFilter
 from pilot.runs.search.selectors import filter_runs
 from pilot.runs.triage import selectors, services
 from pilot.runs.triage.pages.scopes import filter_context, value_text
+from pilot.runs.triage.revisions import revision_of_divergence
 from pilot.runs.triage.schemas import DivergenceDecision, DivergenceQuery
 from pilot.runs.triage.summaries import summarize
 from pilot.runs.triage.wording import cause_text, subject_text
@@ -52,6 +53,8 @@ def divergence_detail(request: PageRequest, pk: int) -> HttpResponse:
         "divergence": divergence,
         "summary": summarize([divergence], _DAYS)[0],
         "cause": cause_text(divergence),
+        "revision": revision_of_divergence(divergence),
+        "to_try": ", ".join(subject_text(*key) for key in divergence.fix_keys[:10]),
         "examples": examples,
         "differences": _differences(examples[0]) if examples else [],
         "decisions": decisions.order_by("-pk")[:_DECISIONS],
@@ -82,8 +85,12 @@ def fix(request: PageRequest, pk: int) -> HttpResponse:
 
 @page(post=Capability.APPROVE)
 def accept(request: PageRequest, pk: int) -> HttpResponse:
-    services.accept_divergence(request.actor, *_decision(request, pk))
-    return done(request, reverse("divergence", args=[pk]), "Accepted. A later run with this cause opens it again.")
+    divergence, decision = _decision(request, pk)
+    services.accept_divergence(request.actor, divergence, decision)
+    message = "Accepted. Any further run with this cause opens it again."
+    if divergence.state == Divergence.State.OPEN:
+        message = "The runs that you saw are accepted. Others have joined since, and keep this divergence open."
+    return done(request, reverse("divergence", args=[pk]), message)
 
 
 def _decision(request: PageRequest, pk: int) -> tuple[Divergence, DivergenceDecision]:

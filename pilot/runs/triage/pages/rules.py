@@ -53,7 +53,11 @@ def new_rule(request: PageRequest) -> HttpResponse:
 
 
 def _blank(start: RuleStart) -> dict[str, Any]:
-    values = {"kind": "equivalent", "field": "status", "pairs": []}
+    values: dict[str, Any] = {
+        "kind": "ignore" if start.ignore else "equivalent",
+        "field": start.ignore or "status",
+        "pairs": [],
+    }
     return {"scope": _scope(start.project_id, start.automation_id), "values": values}
 
 

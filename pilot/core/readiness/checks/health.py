@@ -1,0 +1,48 @@
+"""After the cutover: is the new system well? There may be no other side left to compare it with."""
+
+from pilot.core import bounds
+from pilot.core.facts import Check, CheckName, CheckState, Facts
+from pilot.core.phrases import counted, hours, share
+from pilot.core.settings import DEFAULT_FAILURE_INCREASE, Policy
+from pilot.core.statistics.chance import chance_of_rise
+from pilot.core.times import HOUR
+
+PASS, FAIL, INSUFFICIENT = CheckState.PASS, CheckState.FAIL, CheckState.INSUFFICIENT
+NEWEST_RESULTS = 200
+NO_RESULTS = "no results yet"
+_SIGNIFICANCE = 0.01
+
+
+def health(facts: Facts, policy: Policy) -> Check:
+    now, then = facts.newest_results, facts.approved_results
+    margin = policy.max_failure_increase or DEFAULT_FAILURE_INCREASE
+    name, needs = CheckName.HEALTH, f"at most {margin * 100:.12g} points more failures, and no silence"
+    figure = f"{share(now.rate)} failed" if now.of else NO_RESULTS
+    detail = "The new system has reported no result since the cutover."
+    if now.of:
+        detail = (
+            f"The new system failed in {now.failed:,} of its newest {counted(now.of, 'result')},"
+            f" against {then.failed:,} of {then.of:,} in the approved evidence."
+        )
+    # Against no runs at all, no rise is significant. Its own bound must then do.
+    is_significant = (
+        chance_of_rise(then, now) <= _SIGNIFICANCE if then.of else bounds.lower_bound(now.failed, now.of) > margin
+    )
+    if is_significant and now.rate - then.rate > margin:
+        return Check(
+            name,
+            FAIL,
+            figure,
+            needs,
+            detail,
+            "Look at the failed runs, and mend the new system or roll back.",
+            see=("failed_results",),
+        )
+    silence = (facts.now_ns - (facts.newest_result_ns or facts.cut_over_ns or facts.now_ns)) / HOUR
+    if silence > policy.max_silence_hours:
+        age = hours(silence, policy.max_silence_hours)
+        advice = "Have the new system keep reporting as the shadow. If it runs less often, raise max_silence_hours."
+        return Check(
+            name, INSUFFICIENT, f"silent for {age}", needs, f"No result has come for {age}.", advice, see=("policy",)
+        )
+    return Check(name, PASS, figure, needs, detail)

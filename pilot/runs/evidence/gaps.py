@@ -1,0 +1,53 @@
+"""The runs of the evidence that were not compared: those that miss a side, and those that are still pending."""
+
+from typing import NamedTuple
+
+from pilot.core.facts import COUNTED_UP_TO
+from pilot.core.records.vocabulary import Verdict
+from pilot.core.times import HOUR
+from pilot.runs.counts.periods import Period, together
+from pilot.runs.evidence.window import Window
+from pilot.runs.models import Automation, MarkKind
+from pilot.runs.models.measures import Measure
+from pilot.storage import bulk
+
+
+class SkippedDates(NamedTuple):
+    """Runs from before the evidence that miss their shadow, though it compared runs on either side of them."""
+
+    missing: int = 0
+    refused: int = 0  # of those
+
+
+def skipped_dates(window: Window) -> SkippedDates:
+    if window.cause == "cutover" or (times := window.compared.current_times()) is None or times[0] >= window.first_ns:
+        return SkippedDates()
+    among = Period(window.automation_id, times[0], min(times[1] + 1, window.first_ns))
+    counted = together(among.by_version().values())
+    # A refused run is dated at receipt, and goes here by its current side's time like the others.
+    [(by_receipt, by_current)] = bulk.select(
+        "SELECT COUNT(CASE WHEN m.time_ns >= %s AND m.time_ns < %s THEN 1 END),"
+        " COUNT(CASE WHEN r.current_ns >= %s AND r.current_ns <= %s THEN 1 END)"
+        " FROM runs_runmark m JOIN runs_run r ON r.id = m.run_id"
+        " WHERE m.kind = %s AND m.ref = %s AND m.key = %s AND m.time_ns < %s AND r.verdict || '' = %s",
+        *(among.start_ns, among.end_ns, *times),
+        *(MarkKind.FLAG.value, window.automation_id, Measure.REFUSED.column, window.first_ns),
+        Verdict.MISSING_SHADOW.value,
+    )
+    return SkippedDates(counted.of(Measure.MISSING_SHADOW) - by_receipt + by_current, by_current)
+
+
+def hung_before_ns(automation: Automation, now_ns: int) -> int:
+    return now_ns - round(automation.settings.policy.max_run_hours * HOUR)
+
+
+def late_runs(automation: Automation, window: Window, now_ns: int) -> tuple[int, int]:
+    """Pending runs past their grace, and those pending for too long. A heartbeat moves a run's time, not its first."""
+    before_ns = hung_before_ns(automation, now_ns)
+    first_times = bulk.select(
+        "SELECT COALESCE(first_ns, time_ns) FROM runs_run WHERE automation_id = %s AND verdict = %s AND time_ns >= %s"
+        " AND (deadline_ns + 0 <= %s OR COALESCE(first_ns, time_ns) < %s) ORDER BY time_ns LIMIT %s",
+        *(automation.pk, Verdict.PENDING.value, window.first_ns, now_ns, before_ns, COUNTED_UP_TO),
+    )
+    hung = sum(first_ns < before_ns for (first_ns,) in first_times)
+    return len(first_times) - hung, hung

@@ -1,0 +1,105 @@
+"""Validates records outside any lock, and says what may be kept of those that are refused."""
+
+import time
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cache
+from typing import Any
+
+from pilot.access.selectors import named_project
+from pilot.core.actor import Actor
+from pilot.core.errors import RefusedError
+from pilot.core.records import validate_failure_category
+from pilot.core.records.refusals import RunSide, refusal_in, side_named_by
+from pilot.core.records.reports import Observation, RecordError
+from pilot.core.records.vocabulary import KNOWN_FAILURE_CATEGORIES
+from pilot.core.roles import Capability
+from pilot.core.times import DAY
+from pilot.core.validation.base import Record
+from pilot.core.validation.leaks import find_leak
+from pilot.runs.ingest.prepared import PreparedReport, prepare
+from pilot.runs.judging.batch import BATCH
+
+
+@dataclass
+class Checked:
+    """One batch. `places` says where each valid record stood among all that were sent."""
+
+    batch: list[PreparedReport[Any]] = field(default_factory=list)
+    places: list[int] = field(default_factory=list)
+    errors: list[RecordError] = field(default_factory=list)
+    refusals: Counter[tuple[str, str]] = field(default_factory=Counter)  # by known project and rule
+    refused_sides: dict[RunSide, str] = field(default_factory=dict)  # each with its rule
+
+
+def checked_batches(
+    actor: Actor, model: type[Record], records: Sequence[Any], side: str = "", *, are_rows: bool = False
+) -> Iterator[Checked]:
+    """A RefusedError among the records is reported at its index, and so is an import's row that was refused already."""
+    actor.require(Capability.REPORT)
+    now, categories_of = time.time_ns(), cache(_failure_categories)
+    for start in range(0, len(records), BATCH):
+        checked = Checked()
+        for index, raw in enumerate(records[start : start + BATCH], start):
+            try:
+                if are_rows and (earlier := refusal_in(raw)):
+                    raise earlier
+                prepared = prepare(_validated(model, raw, side), now)
+                _admit(prepared, actor, now, categories_of)
+            except RefusedError as refusal:
+                error = RecordError(index=index, field=refusal.field, rule=refusal.rule, message=refusal.message)
+                checked.errors.append(error)
+                project = _project_named_by(raw)
+                is_known = bool(project) and actor.sees(project) and categories_of(project) is not None
+                checked.refusals[project if is_known else "", refusal.rule] += 1
+                if model is Observation and (named := side_named_by(raw, side)) and actor.sees(named.key[0]):
+                    checked.refused_sides[named] = refusal.rule
+            else:
+                checked.batch.append(prepared)
+                checked.places.append(index)
+        yield checked
+
+
+def _validated(model: type[Record], raw: Any, side: str) -> Record:
+    if isinstance(raw, RefusedError):
+        raise raw
+    if side and isinstance(raw, dict):
+        if raw.get("side") not in (None, "", side):
+            raise RefusedError("side_conflict", "is not the side that the request is for", "side")
+        raw = {**raw, "side": side}
+    return model.model_validate(raw)
+
+
+def _admit(
+    prepared: PreparedReport[Any], actor: Actor, now: int, categories_of: Callable[[str], list[str] | None]
+) -> None:
+    """The checks that need the server: its clock, the sender's projects, and the project's failure categories."""
+    record = prepared.record
+    project = prepared.key[0] if prepared.key else record.project_id
+    if not actor.sees(project):
+        raise RefusedError("project_not_allowed", "is not one of this token's projects", "run.project_id")
+    if prepared.observed_ns > now + DAY:
+        raise RefusedError("in_the_future", "is more than a day ahead; check the sender's clock", "observed_at")
+    if isinstance(record, Observation) and '"failure_category"' in prepared.document_json:
+        categories = {"": record.failure_category}
+        categories |= {f"steps.{place}.": step.failure_category for place, step in enumerate(record.steps)}
+        for path, category in categories.items():
+            if category not in KNOWN_FAILURE_CATEGORIES:
+                validate_failure_category(category, categories_of(project) or (), f"{path}failure_category")
+
+
+def _failure_categories(project_ref: str) -> list[str] | None:
+    """None for a project that does not exist."""
+    project = named_project(project_ref)
+    return project.failure_categories if project else None
+
+
+def _project_named_by(raw: Any) -> str:
+    """Empty unless it could be a project's ref: a refused value must not reach even a query."""
+    if not isinstance(raw, dict):
+        return ""
+    run = raw.get("run")
+    named = (run.get("project_id") if isinstance(run, dict) else None) or raw.get("project_id")
+    is_a_ref = isinstance(named, str) and len(named) <= 200 and named.isprintable() and not find_leak(named)
+    return str(named) if is_a_ref else ""

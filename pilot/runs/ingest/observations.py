@@ -1,0 +1,135 @@
+"""Stores observations, and the fact that some were refused. Each function takes one batch, in a write transaction."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from pydantic_core import from_json
+
+from pilot.core.comparison.history import history_of
+from pilot.core.comparison.judge import ImportedRow, Report, digest_of
+from pilot.core.records.refusals import RunSide
+from pilot.core.records.reports import Observation
+from pilot.core.records.vocabulary import Origin
+from pilot.runs.ingest.prepared import PreparedReport
+from pilot.runs.judging.batch import RunBatch
+from pilot.runs.judging.criteria import known_automations
+from pilot.runs.models import Automation, ImportedReport, RefusedReport, StoredObservation
+from pilot.runs.models.state import OpenRun, Refusal
+from pilot.storage import bulk
+
+Prepared = PreparedReport[Observation]
+
+_COLUMNS = ("run_id", "side", "document_json", "observed_ns", "digest", "origin", "revision", "received_ns")
+
+
+class ObservationBatch:
+    """Opens the runs that some observations name. Add each one, then store them all."""
+
+    def __init__(self, batch: Sequence[Prepared]) -> None:
+        self.runs, self._entries = RunBatch.for_keys(prepared.key for prepared in batch if prepared.key)
+        self._new: list[tuple[OpenRun, Prepared, Report]] = []
+        self._now_posted_too: list[tuple[int, int, int]] = []
+        self._imported: dict[tuple[OpenRun, int], ImportedRow] = {}
+
+    def run_of(self, prepared: Prepared) -> OpenRun:
+        assert prepared.key
+        return self._entries[prepared.key]
+
+    def add_posted(self, prepared: Prepared, origin: Origin = Origin.POSTED, revision: int = 0) -> None:
+        entry = self.run_of(prepared)
+        reports = entry.reports.of(prepared.record.side)
+        place = _place_of(prepared.digest, reports)
+        if place is None:
+            self._add(prepared, prepared.digest, origin=origin.value, revision=revision)
+        elif not prepared.has_time and origin is Origin.POSTED and self._is_said_anew(reports[place], prepared):
+            digest = digest_of(f"{prepared.digest}:{prepared.received_ns}".encode())
+            if _place_of(digest, reports) is None:
+                self._add(prepared, digest)
+        elif reports[place].only_imported and prepared.has_time:
+            reports[place] = reports[place]._replace(only_imported=False, received_ns=prepared.received_ns)
+            self._now_posted_too.append((prepared.received_ns, entry.run.id, prepared.digest))
+
+    def add_imported(self, prepared: Prepared, row: ImportedRow) -> None:
+        entry = self.run_of(prepared)
+        reports = entry.reports.of(prepared.record.side)
+        if (place := _place_of(prepared.digest, reports)) is None:
+            self._add(prepared, prepared.digest, only_imported=True, row=row)
+        else:  # two imports that run at once may arrive here in either order
+            reports[place] = reports[place]._replace(row=max(reports[place].row or row, row))
+        self._imported[entry, prepared.digest] = row
+
+    def store(self, *, derive: bool = True) -> int:
+        """Judges the runs, and returns how many of the observations were new."""
+        self.runs.settle(derive=derive)
+        rows = [
+            (
+                entry.run.id,
+                prepared.record.side.value,
+                prepared.document_json,
+                *report[1:6],
+                report.only_imported or None,
+            )
+            for entry, prepared, report in self._new
+        ]
+        bulk.insert(StoredObservation, (*_COLUMNS, "only_imported"), rows)
+        posted = "UPDATE runs_observation SET only_imported = NULL, received_ns = %s WHERE run_id = %s AND digest = %s"
+        bulk.execute_many(posted, self._now_posted_too)
+        bulk.insert(
+            ImportedReport,
+            ("source_id", "run_id", "digest", "position", "row_digest"),
+            [
+                (row.import_id, e.run.id, digest, row.position, row.row_digest)
+                for (e, digest), row in self._imported.items()
+            ],
+            on_conflict="(source_id, run_id, digest) DO UPDATE SET position = excluded.position",
+        )
+        return len(rows)
+
+    def _add(self, prepared: Prepared, digest: int, **how: Any) -> None:
+        entry, document = self.run_of(prepared), from_json(prepared.document_json)
+        report = Report(document, prepared.observed_ns, digest, received_ns=prepared.received_ns, **how)
+        entry.reports.of(prepared.record.side).append(report)
+        self._new.append((entry, prepared, report))
+
+    def _is_said_anew(self, same: Report, prepared: Prepared) -> bool:
+        """With no time, a result that goes back to an earlier one is no resend. A resent heartbeat is."""
+        entry = self.run_of(prepared)
+        judge = self.runs.criteria[entry.run.automation_id].judge
+        judged = history_of(entry.reports.of(prepared.record.side), judge).judged
+        is_the_latest = judged is not None and judged.document == same.document and not judged.is_undated
+        return judge.is_final(same) and same.received_ns != prepared.received_ns and not is_the_latest
+
+
+def _place_of(digest: int, reports: list[Report]) -> int | None:
+    for place, report in enumerate(reports):
+        if report.digest == digest:
+            return place
+    return None
+
+
+def store_observations(batch: Sequence[Prepared], origin: Origin = Origin.POSTED, revision: int = 0) -> int:
+    observations = ObservationBatch(batch)
+    for prepared in batch:
+        observations.add_posted(prepared, origin, revision)
+    new = observations.store(derive=origin is Origin.POSTED)
+    if origin is Origin.SANDBOX:
+        Automation.objects.filter(pk__in=observations.runs.criteria, is_sandbox=False).update(is_sandbox=True)
+    return new
+
+
+def store_refusals(rules: Mapping[RunSide, str], received_ns: int, source_id: int = RefusedReport.POSTED) -> RunBatch:
+    """A refusal makes a run, but never a project or an automation."""
+    known = known_automations({named.key[:2] for named in rules})
+    kept = {named: rule for named, rule in rules.items() if named.key[:2] in known}
+    runs, entries = RunBatch.for_keys(named.key for named in kept)
+    refusals = [(entries[named.key], Refusal(named.side, source_id, rule, received_ns)) for named, rule in kept.items()]
+    for entry, refusal in refusals:
+        entry.reports.refusals = [*(one for one in entry.reports.refusals if one[:2] != refusal[:2]), refusal]
+    runs.settle()
+    bulk.insert(
+        RefusedReport,
+        ("run_id", *Refusal._fields),
+        [(entry.run.id, *refusal) for entry, refusal in refusals],
+        on_conflict="(run_id, side, source_id) DO UPDATE SET rule = excluded.rule, received_ns = excluded.received_ns",
+    )
+    return runs

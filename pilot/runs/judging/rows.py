@@ -1,0 +1,100 @@
+"""Builds a run's row from its judgement. Ingest, withdrawal, re-judging and recounting all come through here."""
+
+import json
+from functools import cache
+
+from pilot.core.comparison.differences import VersionBridge
+from pilot.core.comparison.judge import Report
+from pilot.core.records.vocabulary import Side, Verdict
+from pilot.runs.judging.criteria import Criteria
+from pilot.runs.judging.grouping import DivergenceGrouper
+from pilot.runs.judging.measuring import RERUN_KINDS, measure
+from pilot.runs.judging.verdicts import Judgement, Version, judge_run, version_of
+from pilot.runs.models import ReportedVersion
+from pilot.runs.models.state import OpenRun, RunState
+from pilot.storage import bulk
+from pilot.versions.selectors import bridge_between
+
+_STALLED = "stalled"
+_NO_SIDE = (None, None, "", None, None)
+
+
+def bridge_for(project_id: int, current: Version, shadow: Version) -> VersionBridge | None:
+    is_one_workflow_twice = current[0] == shadow[0] and current[1] and shadow[1] and current[1] != shadow[1]
+    return bridge_between(project_id, current[0], current[1], shadow[1]) if is_one_workflow_twice else None
+
+
+class RowBuilder:
+    """Serves one transaction, and remembers what its runs have in common."""
+
+    def __init__(self, now_ns: int, divergences: DivergenceGrouper) -> None:
+        self._now_ns = now_ns
+        self._divergences = divergences
+        self._bridge_for = cache(bridge_for)
+        self._version_id = cache(_version_id)
+
+    def build(self, entry: OpenRun, criteria: Criteria) -> None:
+        run = entry.run
+        judged = judge_run(entry.reports, criteria, self._now_ns, self._bridge_for)
+        entry.sides = judged.current.judged, judged.shadow.judged
+        self._set_sides(run, criteria, *entry.sides)
+        self._set_times(entry, judged)
+
+        verdict, differences, run.deadline_ns, run.status_only = judged.comparison
+        if verdict is not Verdict.MISMATCH:
+            run.divergence_id = run.joined_ns = None
+        elif self._divergences.place(entry, differences):
+            verdict = Verdict.EXCUSED
+            differences = [found._replace(excused_by=found.excused_by or "divergence") for found in differences]
+        run.verdict = verdict.value
+        run.differences_json = json.dumps(differences, separators=(",", ":")) if differences else ""
+        if run.open_claim_ns is not None or run.anomaly_kinds or judged.reruns:
+            self._set_anomalies(run, judged, criteria)
+        measure(run, judged, criteria.judge)
+
+    def _set_sides(self, run: RunState, criteria: Criteria, current: Report | None, shadow: Report | None) -> None:
+        (run.current_ns, run.current_digest, run.current_status, run.current_duration_ms, run.current_version_id) = (
+            self._columns_of(current, Side.CURRENT, criteria) if current else _NO_SIDE
+        )
+        (run.shadow_ns, run.shadow_digest, run.shadow_status, run.shadow_duration_ms, run.shadow_version_id) = (
+            self._columns_of(shadow, Side.SHADOW, criteria) if shadow else _NO_SIDE
+        )
+        run.shadow_origin = shadow.origin if shadow else ""
+        run.input_ref = shadow.document.get("input_ref") if shadow else None
+        if current:
+            run.input_ref = current.document.get("input_ref", run.input_ref)
+
+    def _columns_of(self, report: Report, side: Side, criteria: Criteria) -> tuple[int, int, str, float | None, int]:
+        version_id = self._version_id(criteria.id, side, version_of(report, criteria.ref))
+        document = report.document
+        return report.observed_ns, report.digest, document["status"], document.get("duration_ms"), version_id
+
+    def _set_times(self, entry: OpenRun, judged: Judgement) -> None:
+        run = entry.run
+        times = [report.observed_ns for report in (*entry.reports.current, *entry.reports.shadow)]
+        earliest_ns = min(times if run.first_event_ns is None else [*times, run.first_event_ns], default=None)
+        # A job that is cleared days later has not been pending for days.
+        run.first_ns = max(judged.current.restarted_ns, judged.shadow.restarted_ns) or earliest_ns
+        run.time_ns = judged.time_ns or run.last_event_ns or run.time_ns or self._now_ns
+
+    def _set_anomalies(self, run: RunState, judged: Judgement, criteria: Criteria) -> None:
+        kinds = [kind for kind in run.anomaly_kinds.split() if kind != _STALLED and kind not in RERUN_KINDS]
+        if run.open_claim_ns is not None:
+            stalls_ns = run.open_claim_ns + criteria.max_run_ns
+            if self._now_ns >= stalls_ns:
+                kinds.append(_STALLED)
+            else:
+                run.deadline_ns = min(stalls_ns, run.deadline_ns or stalls_ns)
+        kinds += dict.fromkeys(rerun.kind for rerun in judged.reruns if rerun.kind)
+        run.anomaly_kinds = " ".join(kinds)
+
+
+def _version_id(automation_id: int, side: Side, version: Version) -> int:
+    key = (automation_id, *version, side.value)
+    query = (
+        "SELECT id FROM runs_reportedversion WHERE automation_id = %s AND workflow = %s AND label = %s AND side = %s"
+    )
+    if not (found := bulk.select(query, *key)):
+        bulk.insert(ReportedVersion, ("automation_id", "workflow", "label", "side", "run_count"), [(*key, 0)])
+        found = bulk.select(query, *key)
+    return int(found[0][0])
