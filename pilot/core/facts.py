@@ -120,6 +120,8 @@ class Facts:
     newest_result_ns: int | None = None
     newest_results: Failures = NO_RUNS
     approved_results: Failures = NO_RUNS
+    newest_with_missing: Failures = NO_RUNS  # as `newest_results`, were each missing or refused result a failure
+    never_ended: Failures = NO_RUNS  # still in flight, among the newest runs that are older than max_run_hours
 
     settings: ComparisonSettings = field(default_factory=ComparisonSettings)  # what an offer adds to
     is_rejudging: bool = False

@@ -5,19 +5,37 @@ from typing import Any
 from pilot.core.readiness.checks.health import NEWEST_RESULTS
 from pilot.core.statistics.chance import Failures
 from pilot.core.times import DAY
-from pilot.runs.counts.periods import Period, together
+from pilot.runs.counts.periods import FoundRun, Period, together
+from pilot.runs.evidence.gaps import hung_before_ns
 from pilot.runs.models import Automation
 from pilot.runs.models.measures import COMPARED, Measure
 
 
-def health_facts(automation: Automation, cut_over_ns: int) -> dict[str, Any]:
-    newest = Period(automation.pk, cut_over_ns).runs_with(Measure.SHADOW_RESULT, NEWEST_RESULTS)
+def health_facts(automation: Automation, cut_over_ns: int, now_ns: int) -> dict[str, Any]:
+    since = Period(automation.pk, cut_over_ns)
+    newest = since.runs_with(Measure.SHADOW_RESULT, NEWEST_RESULTS)
+    with_missing = since.runs_with(Measure.SHADOW_RESULT | Measure.MISSING_SHADOW, NEWEST_RESULTS)
     return {
         "cut_over_ns": cut_over_ns,
         "newest_result_ns": newest[0].time_ns if newest else None,
-        "newest_results": Failures(sum(not run.measures & Measure.SHADOW_SUCCESS for run in newest), len(newest)),
+        "newest_results": _lacking(Measure.SHADOW_SUCCESS, newest),
+        "newest_with_missing": _lacking(Measure.SHADOW_SUCCESS, with_missing),
+        "never_ended": _never_ended(automation, cut_over_ns, now_ns),
         "approved_results": _approved_results(automation, cut_over_ns),
     }
+
+
+def _lacking(measure: Measure, runs: list[FoundRun]) -> Failures:
+    return Failures(sum(not run.measures & measure for run in runs), len(runs))
+
+
+def _never_ended(automation: Automation, cut_over_ns: int, now_ns: int) -> Failures:
+    """A sample of its own: by the time that a run is known to hang, a busy job's newest results are all later."""
+    if (before_ns := hung_before_ns(automation, now_ns)) <= cut_over_ns:
+        return Failures(0, 0)
+    begun = Measure.SHADOW_RESULT | Measure.UNPAIRED | Measure.PENDING
+    runs = Period(automation.pk, cut_over_ns, before_ns).runs_with(begun, NEWEST_RESULTS)
+    return _lacking(Measure.SHADOW_RESULT, [run for run in runs if run.shadow_version_id])
 
 
 def _approved_results(automation: Automation, cut_over_ns: int) -> Failures:

@@ -72,7 +72,7 @@ def read_evidence(automation_id: int, now_ns: int) -> RunEvidence:
             **_of_the_order(automation, window, counted),
             **_of_divergences(automation, window),
             **_of_versions(window, versions, of_the_shadow, own),
-            **(health_facts(automation, window.start_ns) if is_cut_over else {}),
+            **(health_facts(automation, window.start_ns, now_ns) if is_cut_over else {}),
             label=window.label,
             recent_labels=recent_labels(automation, window, now_ns),
             labels_in_window=len({found.label for found in reported}),

@@ -2,9 +2,9 @@
 
 from pilot.core import bounds
 from pilot.core.facts import Check, CheckName, CheckState, Facts
-from pilot.core.phrases import counted, hours, share
+from pilot.core.phrases import counted, exact_hours, hours, share
 from pilot.core.settings import DEFAULT_FAILURE_INCREASE, Policy
-from pilot.core.statistics.chance import chance_of_rise
+from pilot.core.statistics.chance import Failures, chance_of_rise
 from pilot.core.times import HOUR
 
 PASS, FAIL, INSUFFICIENT = CheckState.PASS, CheckState.FAIL, CheckState.INSUFFICIENT
@@ -24,11 +24,7 @@ def health(facts: Facts, policy: Policy) -> Check:
             f"The new system failed in {now.failed:,} of its newest {counted(now.of, 'result')},"
             f" against {then.failed:,} of {then.of:,} in the approved evidence."
         )
-    # Against no runs at all, no rise is significant. Its own bound must then do.
-    is_significant = (
-        chance_of_rise(then, now) <= _SIGNIFICANCE if then.of else bounds.lower_bound(now.failed, now.of) > margin
-    )
-    if is_significant and now.rate - then.rate > margin:
+    if _is_worse(now, then, margin):
         return Check(
             name,
             FAIL,
@@ -38,6 +34,20 @@ def health(facts: Facts, policy: Policy) -> Check:
             "Look at the failed runs, and mend the new system or roll back.",
             see=("failed_results",),
         )
+    if _is_worse(with_missing := facts.newest_with_missing, then, margin):
+        detail += (
+            " Its result is missing or was refused in other runs. With those as failures,"
+            f" it failed in {with_missing.failed:,} of its newest {counted(with_missing.of, 'run')}."
+        )
+        advice = "Report the new system's missing results. If one was refused, its run's page names the rule."
+        return Check(name, INSUFFICIENT, "results missing", needs, detail, advice, see=("missing",))
+    if _is_worse(hung := facts.never_ended, then, margin):
+        detail += (
+            f" {hung.failed:,} of its newest {counted(hung.of, 'run')} from more than"
+            f" {exact_hours(policy.max_run_hours)} ago never ended."
+        )
+        advice = "Report how the overdue runs ended. If runs really take so long, raise max_run_hours."
+        return Check(name, INSUFFICIENT, f"{hung.failed:,} overdue", needs, detail, advice, see=("overdue",))
     silence = (facts.now_ns - (facts.newest_result_ns or facts.cut_over_ns or facts.now_ns)) / HOUR
     if silence > policy.max_silence_hours:
         age = hours(silence, policy.max_silence_hours)
@@ -46,3 +56,10 @@ def health(facts: Facts, policy: Policy) -> Check:
             name, INSUFFICIENT, f"silent for {age}", needs, f"No result has come for {age}.", advice, see=("policy",)
         )
     return Check(name, PASS, figure, needs, detail)
+
+
+def _is_worse(now: Failures, then: Failures, margin: float) -> bool:
+    if now.rate - then.rate <= margin:
+        return False
+    # Against no runs at all, no rise is significant. Its own bound must then do.
+    return chance_of_rise(then, now) <= _SIGNIFICANCE if then.of else bounds.lower_bound(now.failed, now.of) > margin

@@ -1,0 +1,50 @@
+"""Data that a team could send in good faith, and that must not read as ready."""
+
+import time
+
+from tests.cutover.readiness.records import WHY, check, readiness, record, runs_behind
+from tests.support.reports import ago, observed
+
+
+def cut_over(api, monkeypatch, *, hours_ago):
+    api.send(record(start=hours_ago + 32, end=hours_ago + 2))
+    with monkeypatch.context() as patch:
+        then_ns = time.time_ns() - hours_ago * 3600 * 10**9
+        patch.setattr(time, "time_ns", lambda: then_ns)
+        named = {"project_id": "shop", "automation_id": "billing", "action": "cut_over"}
+        decision = api.ok("POST", "decisions/", named | WHY, role="operator")
+        api.ok("POST", f"decisions/{decision['id']}/approve/", WHY)
+
+
+def new_system(name, runs, hours_ago, **keys):
+    return [observed("shadow", f"{name}-{n}", observed_at=ago(hours=hours_ago), **keys) for n in range(runs)]
+
+
+def test_a_new_system_whose_failures_are_refused_is_not_healthy(api, monkeypatch):
+    cut_over(api, monkeypatch, hours_ago=5)
+    api.send(new_system("good", 30, 1))
+    assert readiness(api)["verdict"] == "ready"
+    api.post("observations/", new_system("bad", 30, 1, status="failed", safe_summary="see /srv/job/out.log"))
+    found = check(api, "health")
+    assert (found["state"], len(runs_behind(api, *found["see"]))) == ("insufficient", 30)
+    api.send(new_system("bad", 30, 1, status="failed"))
+    assert check(api, "health")["state"] == "fail"
+
+
+def test_a_new_system_that_skips_runs_of_the_old_one_is_not_healthy(api, monkeypatch):
+    cut_over(api, monkeypatch, hours_ago=5)
+    api.send([*new_system("good", 30, 1), observed("current", "one-lost")])
+    assert readiness(api)["verdict"] == "ready"
+    api.send([observed("current", f"lost-{n}") for n in range(30)])
+    assert readiness(api)["unmet"] == ["health"]
+
+
+def test_a_new_system_that_hangs_is_not_healthy_however_many_other_runs_end(api, monkeypatch):
+    cut_over(api, monkeypatch, hours_ago=40)
+    api.send([*new_system("early", 30, 31), *new_system("good", 210, 1), *new_system("busy", 50, 2, status="running")])
+    assert readiness(api)["verdict"] == "ready"
+    api.send(new_system("hung", 30, 30, status="running"))
+    found = check(api, "health")
+    assert (found["state"], runs_behind(api, *found["see"])) == ("insufficient", {f"hung-{n}" for n in range(30)})
+    api.send(new_system("hung", 30, 0))
+    assert readiness(api)["verdict"] == "ready"
