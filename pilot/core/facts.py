@@ -80,6 +80,8 @@ class Facts:
 
     doubtful: int = 0  # pending, with a shadow that has failed, or last results that mismatched
     refused: int = 0  # missing a side whose report was refused
+    skipped: int = 0  # of `missing_shadow`, those from before the evidence that lie among its dates
+    passed_over: int = 0  # mismatches from before the evidence that lie among its dates, and were not run again
     undated: int = 0  # compared, but imported with no time, and so in no other figure
     label: str | None = None  # the shadow's version. None: there is no result yet, or all versions count
     recent_labels: tuple[str, ...] = ()  # of the shadow's results in the last grace period

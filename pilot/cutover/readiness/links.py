@@ -19,6 +19,7 @@ _RUNS = {
     "mismatch": "Mismatches",
     "missing": "Missing sides",
     "refused": "Refused reports",
+    "passed_over": "Earlier mismatches that were not run again",
     "pending": "Pending runs",
     "overdue": "Overdue runs",
     "doubtful": "Runs in doubt",

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from pilot.core.facts import COUNTED_UP_TO
 from pilot.core.records.vocabulary import Verdict
-from pilot.core.times import HOUR
+from pilot.core.times import DAY, HOUR
 from pilot.runs.counts.periods import Period, together
 from pilot.runs.evidence.window import Window
 from pilot.runs.models import Automation, MarkKind
@@ -13,10 +13,11 @@ from pilot.storage import bulk
 
 
 class SkippedDates(NamedTuple):
-    """Runs from before the evidence that miss their shadow, though it compared runs on either side of them."""
+    """Runs from before the evidence that it has no result for, though it compared runs on either side of them."""
 
     missing: int = 0
     refused: int = 0  # of those
+    mismatched: int = 0  # what an earlier shadow got wrong, and the backfill did not run again
 
 
 def skipped_dates(window: Window) -> SkippedDates:
@@ -34,7 +35,12 @@ def skipped_dates(window: Window) -> SkippedDates:
         *(MarkKind.FLAG.value, window.automation_id, Measure.REFUSED.column, window.first_ns),
         Verdict.MISSING_SHADOW.value,
     )
-    return SkippedDates(counted.of(Measure.MISSING_SHADOW) - by_receipt + by_current, by_current)
+    [(mismatched,)] = bulk.select(
+        "SELECT COUNT(*) FROM runs_run WHERE automation_id = %s AND verdict = %s AND time_ns >= %s AND time_ns < %s"
+        " AND current_ns >= %s AND current_ns <= %s",
+        *(window.automation_id, Verdict.MISMATCH.value, times[0] - DAY, window.first_ns, *times),
+    )
+    return SkippedDates(counted.of(Measure.MISSING_SHADOW) - by_receipt + by_current, by_current, mismatched)
 
 
 def hung_before_ns(automation: Automation, now_ns: int) -> int:

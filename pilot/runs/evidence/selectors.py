@@ -123,6 +123,8 @@ def _of_other_runs(
         "missing_shadow": counted.of(Measure.MISSING_SHADOW) + skipped.missing,
         "missing_current": counted.of(Measure.MISSING_CURRENT),
         "refused": counted.of(Measure.REFUSED) + skipped.refused,
+        "skipped": skipped.missing,
+        "passed_over": skipped.mismatched,
         "pending": counted.of(Measure.PENDING),
         "doubtful": counted.of(Measure.DOUBTFUL),
         "overdue": overdue,

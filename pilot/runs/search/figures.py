@@ -43,6 +43,11 @@ def behind(figure: EvidenceFigure, automation: Automation, stream: Stream) -> li
                 skipped = Q(time_ns__lt=window.first_ns, current_ns__range=times)
                 streams.append(narrowed((Verdict.MISSING_SHADOW,), times[0] - DAY, skipped, *tests))
             return streams
+        case "passed_over":
+            if window.cause == "cutover" or not (times := window.compared.current_times()):
+                return [narrowed((), window.first_ns)]
+            skipped = Q(time_ns__lt=window.first_ns, current_ns__range=times)
+            return [narrowed((Verdict.MISMATCH,) if times[0] < window.first_ns else (), times[0] - DAY, skipped)]
         case "pending":
             return [narrowed((Verdict.PENDING,), window.first_ns)]
         case "doubtful":

@@ -17,6 +17,7 @@ EvidenceFigure = Literal[
     "mismatch",
     "missing",
     "refused",
+    "passed_over",
     "pending",
     "overdue",
     "doubtful",

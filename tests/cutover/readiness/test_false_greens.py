@@ -2,7 +2,9 @@
 
 import time
 
-from tests.cutover.readiness.records import WHY, check, readiness, record, runs_behind
+import pytest
+
+from tests.cutover.readiness.records import WHY, check, readiness, record, route, runs_behind
 from tests.support.reports import ago, observed
 
 
@@ -48,3 +50,25 @@ def test_a_new_system_that_hangs_is_not_healthy_however_many_other_runs_end(api,
     assert (found["state"], runs_behind(api, *found["see"])) == ("insufficient", {f"hung-{n}" for n in range(30)})
     api.send(new_system("hung", 30, 0))
     assert readiness(api)["verdict"] == "ready"
+
+
+@pytest.mark.parametrize("start_clean", ["label", "restart"])
+def test_a_backfill_cannot_leave_out_the_dates_that_went_wrong(api, start_clean):
+    wrong = range(100, 140)
+    reports = record(360, shadow=lambda number: {"fields": {"rows": -1}} if number in wrong else {})
+    api.send(reports)
+    api.ok("POST", f"divergences/{api.one('divergences/')['id']}/fix/", WHY)
+    api.configure({"policy": {"min_soak_hours": 0}})
+    if start_clean == "restart":
+        api.ok("POST", f"{route(api)}restart-evidence/", WHY)
+    mended = {"side": "shadow", "workflow_version": "2" if start_clean == "label" else ""}
+
+    def backfill(numbers):
+        api.send([reports[2 * number] | mended | {"observed_at": ago(seconds=0)} for number in numbers])
+
+    backfill(number for number in range(360) if number not in wrong)
+    assert readiness(api)["unmet"] == ["coverage"]
+    assert runs_behind(api, *check(api, "coverage")["see"]) == {f"run-{number}" for number in wrong}
+    backfill(wrong)
+    assert readiness(api)["verdict"] == "ready"
+    assert runs_behind(api, "passed_over") == set()

@@ -109,5 +109,5 @@ def failure_paths(facts: Facts, policy: Policy) -> Check:
         detail = "No compared run failed on both sides, so how the shadow handles a failure is unknown."
     if failed >= policy.min_failed_runs:
         return Check(name, PASS, figure, needs, detail, see=figures_with_runs(both_failed=failed))
-    advice = "Give both sides an input that must fail, or backfill a date on which the current side failed."
+    advice = "Give both sides an input that must fail, or backfill every date since the current side last failed."
     return Check(name, INSUFFICIENT, figure, needs, detail, advice)

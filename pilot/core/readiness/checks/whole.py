@@ -20,11 +20,21 @@ def coverage(facts: Facts, policy: Policy) -> Check:
         detail += f" Missing: the shadow in {facts.missing_shadow:,}, the current side in {facts.missing_current:,}."
     if facts.refused:
         detail += f" In {facts.refused:,} of those, the report was refused."
-    see = figures_with_runs(missing=facts.missing, refused=facts.refused)
-    if facts.coverage >= policy.min_coverage:
+    if facts.skipped:
+        detail += f" {facts.skipped:,} of the missing are from before the evidence, among the dates of a backfill."
+    if facts.passed_over:
+        wrong = counted(facts.passed_over, "run")
+        detail += f" Among its dates, the backfill left out {wrong} that an earlier shadow got wrong."
+    see = figures_with_runs(missing=facts.missing, refused=facts.refused, passed_over=facts.passed_over)
+    if facts.compared / (facts.compared + facts.missing + facts.passed_over) >= policy.min_coverage:
         return Check(name, PASS, figure, needs, detail, see=see)
+    if facts.coverage >= policy.min_coverage:
+        advice = "Run the shadow again for the dates that it got wrong before."
+        return Check(name, INSUFFICIENT, f"{facts.passed_over:,} left out", needs, detail, advice, see=see)
     if facts.refused * 2 >= facts.missing:
         advice = "Mend what the refused reports hold, and send them again. Each run's page names the rule."
+    elif facts.skipped * 2 >= facts.missing:
+        advice = "Backfill every date since the oldest that was compared, or restart the evidence and backfill fewer."
     elif facts.compared:
         advice = "Report the missing sides; a late report is still judged. If they are lost, restart the evidence."
     else:
