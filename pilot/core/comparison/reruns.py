@@ -39,6 +39,11 @@ def find_reruns(current: SideHistory, shadow: SideHistory, judge: Judge, mismatc
         key = (kind, Side.SHADOW, earlier.label)
         if key not in newest and against and all(mismatches(result, earlier) for result in against):
             newest[key] = Rerun(kind, Side.SHADOW, earlier)
+    for earlier in _successes_tried_again(shadows, judge):
+        key = ("rerun", Side.SHADOW, earlier.label)
+        is_newer = key not in newest or moment_of(earlier) > moment_of(newest[key].earlier)
+        if is_newer and against and all(mismatches(result, _at_attempt_of(result, earlier)) for result in against):
+            newest[key] = Rerun("rerun", Side.SHADOW, earlier)
     return list(newest.values())
 
 
@@ -79,6 +84,20 @@ def _replaced(results: list[Report], judged: Report | None) -> Iterator[tuple[Re
         elif not of_its_label and judged and judged.label != report.label:
             yield None, report
         of_its_label.append(report)
+
+
+def _successes_tried_again(results: list[Report], judge: Judge) -> Iterator[Report]:
+    """Newest first. No engine retries a success, but some raise the attempt when a person clears a job."""
+    highest: dict[str, int] = {}
+    for report in reversed(results):
+        if judge.is_success(report) and highest.get(report.label, 0) > report.attempt:
+            yield report
+        highest[report.label] = max(highest.get(report.label, 0), report.attempt)
+
+
+def _at_attempt_of(other: Report, report: Report) -> Report:
+    """Its lower attempt alone does not make an earlier result wrong."""
+    return report._replace(document={**report.document, "attempt_count": other.document.get("attempt_count")})
 
 
 def _ran_twice(current: SideHistory, shadow: SideHistory) -> Iterator[Rerun]:

@@ -5,7 +5,7 @@ import time
 import pytest
 
 from tests.cutover.readiness.records import WHY, check, readiness, record, route, runs_behind
-from tests.support.reports import ago, observed
+from tests.support.reports import ago, both, observed
 
 
 def cut_over(api, monkeypatch, *, hours_ago):
@@ -72,3 +72,17 @@ def test_a_backfill_cannot_leave_out_the_dates_that_went_wrong(api, start_clean)
     backfill(wrong)
     assert readiness(api)["verdict"] == "ready"
     assert runs_behind(api, "passed_over") == set()
+
+
+@pytest.mark.parametrize(
+    ("first", "reruns"),
+    [({"fields": {"rows": -1}}, 20), ({"fields": {"rows": 7}}, 0), ({"status": "failed"}, 0)],
+    ids=["a wrong success", "a right success", "a failure that was retried"],
+)
+def test_clearing_a_wrong_success_is_a_rerun_even_if_the_engine_raises_the_attempt(api, first, reruns):
+    api.send(record())
+    for number in range(20):
+        earlier = observed("shadow", f"cleared-{number}", attempt_count=1, observed_at=ago(hours=3), **first)
+        api.send([earlier, *both(f"cleared-{number}", attempt_count=2, fields={"rows": 7})])
+    found = readiness(api)
+    assert (found["reruns"], found["unmet"]) == (reruns, ["reruns"] if reruns else [])
