@@ -86,6 +86,7 @@ class Facts:
     label: str | None = None  # the shadow's version. None: there is no result yet, or all versions count
     recent_labels: tuple[str, ...] = ()  # of the shadow's results in the last grace period
     labels_in_window: int = 0
+    are_results_too_old: bool = False  # the shadow has some, and all are from before the evidence began
     in_all_versions: Failures = NO_RUNS  # the window's mismatches among its compared runs, whatever their label
 
     # Of the compared runs.

@@ -5,11 +5,10 @@ from dataclasses import dataclass, replace
 from pilot.core import bounds
 from pilot.core.facts import Check, CheckName, CheckState, Facts
 from pilot.core.phrases import counted, exact_share, share
-from pilot.core.readiness.advice import COUNT_ALL_VERSIONS, REPORT_BOTH_SIDES, START_CLEAN, figures_with_runs
+from pilot.core.readiness.advice import REPORT_BOTH_SIDES, figures_with_runs, or_count_all_versions, start_clean
 from pilot.core.settings import Policy
 from pilot.core.times import DAY
 
-_MANY_LABELS = 3
 _HOPELESS = 10  # times the runs so far; a new start is then the shorter way
 
 
@@ -51,7 +50,7 @@ def agreement(facts: Facts, policy: Policy) -> Agreement:
         see=figures_with_runs(mismatch=facts.mismatches, undated=facts.undated),
     )
     if needed != 0:
-        check = _with_advice(check, facts, policy, needed)
+        check = or_count_all_versions(_with_advice(check, facts, policy, needed), facts)
     return Agreement(check, sentence, upper, lower, needed)
 
 
@@ -67,38 +66,30 @@ def would_agree(facts: Facts, policy: Policy, *, clean: int, further: int, strea
 
 
 def _with_advice(check: Check, facts: Facts, policy: Policy, needed: int | None) -> Check:
-    if _labels_keep_resetting(facts):
-        detail = (
-            f"{check.detail} Only the shadow's newest version counts, and it has reported"
-            f" {facts.labels_in_window:,} versions in the window."
-        )
-        advice = "If the version label changes with every deploy, count all versions together."
-        return replace(check, detail=detail, advice=advice, offers=(COUNT_ALL_VERSIONS,))
     if facts.undated > facts.compared:
         detail = f"{check.detail} {counted(facts.undated, 'imported run')} had no time, which is no evidence."
         return replace(check, detail=detail, advice="Import the files again with each run's time as observed_at.")
+    if not facts.compared and facts.are_results_too_old:
+        detail = f"{check.detail} All of the shadow's results are from before the evidence began."
+        advice = "Run the shadow again, on new runs or as a backfill, and report the time at which it really ran."
+        return replace(check, detail=detail, advice=advice)
     if not facts.compared:
         return replace(check, advice=REPORT_BOTH_SIDES)
     is_far_off = facts.mismatches and (needed or 0) > _HOPELESS * facts.compared
     if check.state is CheckState.FAIL or needed is None or is_far_off:
         return replace(
-            check, advice=f"Mend the shadow, or excuse noise with a rule. {START_CLEAN}", see=(*check.see, "restart")
+            check,
+            advice=f"Mend the shadow, or excuse noise with a rule. {start_clean(facts)}",
+            see=(*check.see, "restart"),
         )
     backfill = (
         f"Backfill: run the shadow for {counted(needed, 'more past date')}, and report each result"
         " under that date's run id, with the time at which it really ran."
+        " Import the current side's results for those dates too, and skip no date."
     )
     if rarity := _too_rare(facts, policy):
         return replace(check, detail=check.detail + rarity, advice=backfill, see=(*check.see, "policy"))
     return replace(check, advice=f"Keep both sides running for {counted(needed, 'more clean run')}, or backfill.")
-
-
-def _labels_keep_resetting(facts: Facts) -> bool:
-    """Not so where the earlier labels were tries that went wrong: counting those would not help."""
-    if facts.label is None or facts.labels_in_window < _MANY_LABELS:
-        return False
-    together = bounds.upper_bound(facts.in_all_versions.failed, facts.in_all_versions.of)
-    return not facts.mismatches and together < bounds.upper_bound(0, facts.compared)
 
 
 def sample(facts: Facts) -> str:

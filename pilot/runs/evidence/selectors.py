@@ -75,6 +75,7 @@ def read_evidence(automation_id: int, now_ns: int) -> RunEvidence:
             **(health_facts(automation, window.start_ns, now_ns) if is_cut_over else {}),
             label=window.label,
             recent_labels=recent_labels(automation, window, now_ns),
+            are_results_too_old=bool(window.newest_result and window.newest_result.time_ns < window.start_ns),
             labels_in_window=len({found.label for found in reported}),
             in_all_versions=Failures(in_all_versions.of(Measure.MISMATCH), in_all_versions.of(COMPARED)),
             settings=automation.settings,

@@ -2,7 +2,7 @@
 
 from pilot.core.facts import Check, CheckName, CheckState, Facts
 from pilot.core.phrases import counted, multiple
-from pilot.core.readiness.advice import START_CLEAN, no_runs
+from pilot.core.readiness.advice import no_runs, start_clean
 from pilot.core.readiness.agreement import would_agree
 from pilot.core.settings import Policy
 
@@ -15,6 +15,8 @@ def divergences(facts: Facts, policy: Policy) -> Check:
         detail = f"{counted(count, 'divergence is', 'divergences are')} open"
         detail += ", with runs since the cutover." if facts.is_cut_over else ". Age or a new version closes none."
         advice = "Mend the cause of each open divergence and mark it fixed, or accept its runs, or add a rule."
+        if facts.current_hung and facts.current_hung * 2 >= facts.mismatches:
+            advice = f"If the current side is only slower than the shadow, wait for it or raise grace_seconds. {advice}"
         return Check(name, FAIL, f"{count:,} open", needs, detail, advice, see=("open",))
     if facts.untried_fixes:
         untried = counted(facts.untried_fixes, "fix", "fixes")
@@ -45,7 +47,7 @@ def reruns(facts: Facts, policy: Policy) -> Check | None:
         figure,
         needs,
         detail,
-        f"Find why the first results were wrong. {START_CLEAN}",
+        f"Find why the first results were wrong. {start_clean(facts)}",
         see=("reruns", "restart"),
     )
 

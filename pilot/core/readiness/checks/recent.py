@@ -2,7 +2,7 @@
 
 from pilot.core.facts import Check, CheckName, CheckState, Facts
 from pilot.core.phrases import exact_hours, hours
-from pilot.core.readiness.advice import no_runs
+from pilot.core.readiness.advice import no_runs, or_count_all_versions
 from pilot.core.settings import Policy
 from pilot.core.times import HOUR
 
@@ -19,9 +19,13 @@ def soak(facts: Facts, policy: Policy) -> Check:
     detail = f"The shadow's compared results span {figure}."
     if span >= policy.min_soak_hours:
         return Check(name, PASS, figure, needs, detail)
+    if policy.min_soak_hours >= policy.window_days * 24:
+        detail += f" Within a {policy.window_days:g}-day window, they never span enough."
+        advice = "Raise window_days, or lower min_soak_hours."
+        return Check(name, INSUFFICIENT, figure, needs, detail, advice, see=("policy",))
     left = policy.min_soak_hours - (facts.now_ns - facts.oldest_ns) / HOUR
     advice = f"Keep both sides running for {hours(left)} more." if left > 0 else "Run both sides once more."
-    return Check(name, INSUFFICIENT, figure, needs, detail, advice)
+    return or_count_all_versions(Check(name, INSUFFICIENT, figure, needs, detail, advice), facts)
 
 
 def freshness(facts: Facts, policy: Policy) -> Check:

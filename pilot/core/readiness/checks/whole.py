@@ -52,6 +52,7 @@ def settled(facts: Facts, policy: Policy) -> Check:
     if facts.hung:
         detail = f"Pending for more than {limit}: {counted(facts.hung, 'run')}{or_more}."
         advice = "Report how the overdue runs ended. If runs really take so long, raise max_run_hours."
+        advice += " If their reports are lost, restart the evidence."
         reasons.append((f"{facts.overdue + facts.hung:,}{or_more} overdue", detail, advice))
     if facts.overdue:
         detail = f"Past the grace period, and waiting for a worker: {counted(facts.overdue, 'run')}{or_more}."
