@@ -21,13 +21,14 @@ PAGES = {
     "/runs/?rule={rule}": 6,
     "/runs/?workflow_version=1": 9,
     "/runs/?step=load&step_status=failed": 7,
-    "/runs/{run}/": 19,
+    "/runs/{run}/": 22,
     "/divergences/": 9,
     "/divergences/{divergence}/": 10,
     "/rules/": 7,
     "/audit/": 6,
-    "/automations/{automation}/readiness/": 19,
-    "/workflows/{workflow}/steps/": 9,
+    "/imports/": 5,
+    "/automations/{automation}/readiness/": 32,
+    "/workflows/{workflow}/steps/": 8,
 }
 
 
@@ -44,7 +45,8 @@ def report(api, name, automation):
     keys |= {"steps": [step("load"), step("save")], "observed_at": ago(hours=1)}
     broken = {"steps": [step("load", "failed")], "fields": {name: 1}}
     api.send(both(f"run-{name}", **keys) + both(f"bad-{name}", broken, **keys))
-    api.send(both(f"noisy-{name}", {"fields": {f"noise-{name}": 1}}, **keys))
+    rows = {"file": "0" * 16, "first_row": 0, "rows": both(f"noisy-{name}", {"fields": {f"noise-{name}": 1}}, **keys)}
+    assert api.ok("POST", f"imports/{api.ok('POST', 'imports/')['id']}/rows/", rows)["accepted"] == 2
     api.send(passed("reported", f"run-{name}", automation=automation), "events/")
     rule = {"kind": "ignore", "field": "fields", "key": f"noise-{name}", "reason": "Noise"}
     api.ok("POST", "rules/", {"project_id": "shop", "automation_id": automation, **rule})
@@ -78,10 +80,9 @@ def events(run):
     return [passed(boundary, run) for boundary in ("claimed", "reported")]
 
 
-@pytest.mark.parametrize(("build", "new", "again"), [(observations, 14, 10), (events, 10, 8)])
+@pytest.mark.parametrize(("build", "new", "again"), [(observations, 21, 11), (events, 11, 11)])
 def test_a_batch_of_reports_takes_as_many_queries_as_one_run(api, build, new, again):
     route = f"{build.__name__}/"
-    new += build is observations and connection.vendor == "sqlite"  # where their tallies fill two statements
     api.send(build("first"), route)
     one, batch = build("only"), [record for number in range(250) for record in build(f"run-{number}")]
     assert [queries_of(api.send, records, route) for records in (one, batch, one, batch)] == [new, new, again, again]

@@ -43,13 +43,13 @@ class _Timed:
 class Step(_Timed):
     """One step of a run. Set `status` for an end that is no exception, such as `skipped` or `blocked`."""
 
-    def __init__(self, step_id: str, item: str | int, reporter: Reporter, results: list[dict[str, Any]]) -> None:
+    def __init__(self, step_id: str, item: str | int | None, reporter: Reporter, results: list[dict[str, Any]]) -> None:
         self.status: str = ActivityStatus.OK
         self.failure_category = ""
         self.safe_summary = ""
         self.refs: list[str] = []
         self._step_id = step_id
-        self._item = str(item)
+        self._item = "" if item is None else str(item)
         self._reporter = reporter
         self._results = results
 
@@ -90,7 +90,7 @@ class Run(_Timed):
         self._steps: list[dict[str, Any]] = []
         self._pid = os.getpid()
 
-    def step(self, step_id: str, item: str | int = "") -> Step:
+    def step(self, step_id: str, item: str | int | None = None) -> Step:
         """A block that is reported as one result of the step. In a fan-out, `item` tells its copies apart."""
         return Step(step_id, item, self._reporter, self._steps)
 

@@ -38,7 +38,18 @@ class _Handler(BaseHTTPRequestHandler):
         if answer == HANG:
             server.released.wait(60)
             return
-        if answer is None:
+        if answer is None and self.path.endswith("/imports/"):
+            answer = 201, {"id": 7}
+        elif answer is None and self.path.endswith("/rows/"):
+            rows = json.loads(body)["rows"]
+            server.stored += [(self.path, row) for row in rows]
+            errors = [
+                {"index": index, "field": None, "rule": row["refused"], "message": "was refused as it was read"}
+                for index, row in enumerate(rows)
+                if "refused" in row
+            ]
+            answer = 200, {"accepted": len(rows) - len(errors), "duplicates": 0, "errors": errors}
+        elif answer is None:
             records = [json.loads(line) for line in body.splitlines()]
             server.stored += [(self.path, record) for record in records]
             answer = 200, {"accepted": len(records), "duplicates": 0, "errors": []}

@@ -39,6 +39,16 @@ def test_a_run_reports_its_boundaries_steps_and_fields(pilot, stand_in):
     assert {event["claim_id"] for event in events} == {done["claim_id"]}
 
 
+def test_the_copies_of_a_step_are_told_apart_by_their_items(pilot, stand_in):
+    with pilot.run("invoices", 1) as run:
+        for item in ("eu", 0, None):
+            with run.step("charge", item=item):
+                pass
+        with run.step("mail"):
+            pass
+    assert [step.get("item", "") for step in final(pilot, stand_in)["steps"]] == ["eu", "0", "", ""]
+
+
 def test_the_shadow_side_claims_nothing(pilot, stand_in):
     with pilot.run("invoices", 1, side="shadow"):
         pass

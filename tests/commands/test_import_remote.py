@@ -9,6 +9,7 @@ import pytest
 from pilot.config.cli import main
 from tests.client.stand_in import nobody_listening, standing_in
 
+ROWS = "imports/7/rows"
 WHERE = ["--side", "current", "--project", "shop", "--automation", "invoices"]
 
 
@@ -39,18 +40,21 @@ def test_unsafe_values_and_other_columns_never_leave_the_host(pilot_import, stan
     assert (code, out) == (1, "1 stored, 0 already there, 1 rejected.\n")
     assert "runs.csv, line 3: safe_summary:" in err
     assert "not stored: log." in err
-    assert [record["run"]["run_id"] for record in stand_in.records()] == ["1"]
+    stored, refused = stand_in.records(ROWS)
+    assert stored["run"]["run_id"] == "1"
+    assert refused == {"refused": "absolute_path", "run": stored["run"] | {"run_id": "2"}, "side": "current"}
     assert "zq-" not in repr(stand_in.requests) + err
 
 
 def test_the_servers_refusals_are_traced_to_their_file_and_line(pilot_import, stand_in):
-    refused = {"index": 1, "field": "failure_category", "rule": "unknown_failure_category", "message": "is unknown"}
-    stand_in.script = [None, (200, {"accepted": 0, "duplicates": 1, "errors": [refused]})]
+    refused = {"index": 3, "field": "failure_category", "rule": "unknown_failure_category", "message": "is unknown"}
+    echoed = [{"index": index, "field": None, "rule": "required", "message": "was refused"} for index in (0, 1)]
+    stand_in.script = [None, None, (200, {"accepted": 0, "duplicates": 1, "errors": [*echoed, refused]})]
     files = {"a.csv": "run_id,status\n1,done\n", "b.csv": "run_id,status\n2,\n3 3,done\n4,done\n5,done\n"}
     code, out, _ = pilot_import(files, "--url", stand_in.url, "--output", "json")
 
     answer = json.loads(out)
-    assert (code, answer["accepted"], answer["duplicates"]) == (1, 1, 1)
+    assert (code, answer["accepted"], answer["duplicates"], answer["import_id"]) == (1, 1, 1, 7)
     assert [(error["index"], error["line"]) for error in answer["errors"]] == [(1, 2), (2, 3), (4, 5)]
     assert answer["errors"][2] == {**refused, "index": 4, "file": "b.csv", "line": 5}
 
@@ -60,7 +64,7 @@ def test_a_long_file_goes_in_requests_that_a_proxy_lets_through(pilot_import, st
         f"{n},done{(',' + 'x' * 500) * 3}\n" for n in range(600)
     )
     assert pilot_import({"runs.csv": text}, "--url", stand_in.url)[0] == 0
-    assert [record["run"]["run_id"] for record in stand_in.records()] == [str(number) for number in range(600)]
+    assert [record["run"]["run_id"] for record in stand_in.records(ROWS)] == [str(number) for number in range(600)]
     assert max(len(body) for _, _, body in stand_in.requests) < 600_000
 
 
@@ -69,7 +73,7 @@ def test_an_unreadable_file_stores_nothing_and_costs_only_itself(pilot_import, s
     files = {"missing.csv": None, "late.csv": late_fault, "good.csv": "run_id,status\n3,done\n"}
     code, _, err = pilot_import(files, "--url", stand_in.url)
 
-    assert (code, len(stand_in.records())) == (2, 1)
+    assert (code, len(stand_in.records(ROWS))) == (2, 1)
     assert "missing.csv: cannot be opened" in err
     assert "late.csv: line 602" in err
     assert str(tmp_path) not in err

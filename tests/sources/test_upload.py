@@ -42,14 +42,45 @@ def test_an_import_stores_the_good_rows_once(signed_in, api):
     assert "<strong>0 of 1</strong> pair" in send(client, RUNS, automation="other").text
     assert "<strong>1</strong> stored" in send(client, RUNS, intent="import").text
     assert "<strong>1</strong> already there" in send(client, RUNS, intent="import", htmx=False).text
-    assert [(row["run_id"], row["verdict"]) for row in api.rows("runs/")] == [("T-1", "match")]
+    assert {row["run_id"]: row["verdict"] for row in api.rows("runs/")} == {"T-1": "match", "T-2": "missing_shadow"}
+
+
+def test_an_upload_is_recorded_and_a_corrected_one_wins(signed_in, api):
+    api.send([observed("current", "T-1")])
+    client = signed_in("operator")
+    send(client, RUNS.replace("completed", "Ended Not OK"), intent="import")
+    assert (api.run("T-1")["verdict"], api.run("T-1")["shadow"]["status"]) == ("mismatch", "Ended_Not_OK")
+
+    page = send(client, RUNS, intent="import").text
+
+    newest, _ = api.rows("imports/")
+    assert f'href="/imports/{newest["id"]}/"' in page
+    assert (newest["author"], newest["accepted"], newest["rejected"]) == ("operator", 1, 1)
+    assert api.run("T-1")["verdict"] == "match"
+
+
+def test_a_rejected_row_counts_as_refused_once_it_is_imported(signed_in, api):
+    api.send([observed("current", "T-1")])
+    client = signed_in("operator")
+    send(client, RUNS)
+    assert api.rows("runs/", run_id="T-2") == api.rows("imports/") == []
+    send(client, RUNS, intent="import")
+    assert api.run("T-2")["verdict"] == "missing_shadow"
+
+
+@pytest.mark.parametrize("intent", ["preview", "import"])
+def test_rows_for_one_run_and_side_are_said_to_be_reruns(signed_in, intent):
+    client = signed_in("operator")
+    assert "reruns" not in send(client, RUNS, intent=intent).text
+    again = RUNS + "T-1;failed;01/02/2026 11:00;\n"
+    assert "1 row had the same run id and side as an earlier row" in send(client, again, intent=intent).text
 
 
 def test_an_unreadable_file_is_named_and_costs_only_itself(signed_in, api):
     page = send(signed_in("operator"), "zq-text", RUNS, intent="import").text
     assert "<strong>runs-0.csv:</strong> has no header row" in page
     assert "zq-" not in page
-    assert len(api.rows("runs/")) == 1
+    assert [(row["accepted"], row["rejected"]) for row in api.rows("imports/")] == [(1, 1)]
 
 
 def test_a_files_text_stays_text_on_the_page(signed_in):
@@ -126,10 +157,9 @@ def test_in_a_browser_one_choice_of_file_serves_the_preview_the_import_and_an_ex
     page.get_by_role("link", name="See the runs").click()
     with page.expect_download() as download:
         page.get_by_role("link", name="Export CSV").click()
-    rows = download.value.path().read_text("utf-8-sig").splitlines()[1:]
-    assert [row.split(",")[:5] for row in rows] == [
-        [project, "billing", "T-1", "missing_current", "2026-02-01T09:00:00Z"]
-    ]
+    _, refused, stored = (row.split(",") for row in download.value.path().read_text("utf-8-sig").splitlines())
+    assert refused[:4] == [project, "billing", "T-2", "missing_shadow"]
+    assert stored[:5] == [project, "billing", "T-1", "missing_current", "2026-02-01T09:00:00Z"]
     assert server.places_holding("zq-log") == server.places_holding("zq-path") == []
 
 

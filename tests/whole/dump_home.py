@@ -2,7 +2,8 @@
 
     .venv/bin/python -m tests.whole.dump_home
 
-Run it once for each release. A released dump is never made again: every later release must open it as it is.
+Run it, and `decided_home.py`, once for each release.
+A released dump is never made again: every later release must open it as it is.
 """
 
 import json

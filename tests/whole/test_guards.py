@@ -89,8 +89,10 @@ def test_each_role_can_do_what_it_may_and_nothing_else(world, caller, role):
         if route.needs[method] not in CAPABILITIES[role]:
             is_right = status == 403 and "foreign" not in text
         else:
-            # A rule of the service may still say no: the execution is unfinished, or another proposed the cutover.
-            is_right = status < 400 or status == 409 or (status == 403 and "withdraw" in f"{address}{body}")
+            # A rule of the service may still say no: the execution is unfinished, or another proposed the cutover
+            # or started the import.
+            is_anothers = "withdraw" in f"{address}{body}" or "not_the_author" in text
+            is_right = status < 400 or status == 409 or (status == 403 and is_anothers)
         if not is_right:
             wrong.append((method, address, status, text[-300:]))
     assert wrong == []
@@ -103,7 +105,9 @@ def test_an_outsider_neither_sees_nor_changes_the_project(world, api, caller):
         with CaptureQueriesContext(connection) as queries:
             status, text = outsider.ask(route, method, address, body)
         changes = [query["sql"] for query in queries if re.search("INSERT|UPDATE|DELETE", query["sql"][:30])]
-        if route.needs[method] is Capability.ADMIN:
+        if (method, route.pattern) == ("POST", f"{API}imports/"):
+            is_right, changes = status == 201, []  # an import belongs to no project until it has rows
+        elif route.needs[method] is Capability.ADMIN:
             is_right = status == 403
         elif route.pattern == "workflows/compare/":
             is_right = status == 302  # to a version's page, without looking at either
@@ -113,6 +117,7 @@ def test_an_outsider_neither_sees_nor_changes_the_project(world, api, caller):
             is_right = status == 200
         else:
             is_right = status in (400, 403, 404) or (route.pattern == "import/" and "project_not_allowed" in text)
+            changes = [sql for sql in changes if '"runs_import"' not in sql]  # the record of its own, empty import
         if not is_right or "foreign" in text or [sql for sql in changes if "runs_reportcount" not in sql]:
             wrong.append((method, address, status, changes[:1], text[-300:]))
     assert wrong == []

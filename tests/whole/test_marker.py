@@ -192,6 +192,7 @@ def webhooks(site):
 def test_the_marker_is_in_no_file_log_page_metric_or_webhook(site, webhooks):
     world = World(site.start(), "kept")
     world.ids |= {"users": [1], "tokens": [1]}
+    world.ids["imports"].insert(0, site.ok("POST", "imports/", role="admin")["id"])  # only its author adds rows
     admin = Admin(site)
 
     spoil_every_body(admin, world)

@@ -64,6 +64,8 @@ def test_an_old_home_is_migrated_read_and_carried_on(dump, blank_site, seeded_si
     site.env["PILOT_DURABLE_HISTORY_DAYS"] = "10000"
 
     site.start()
+    recounting = "SELECT 1 FROM runs_automation WHERE generation <> judged_generation"
+    wait_for(lambda: not query(site.home / "pilot.sqlite3", recounting), seconds=60)
 
     assert columns(site.home / "pilot.sqlite3") == columns(seeded_site.home / "pilot.sqlite3"), "a migration was edited"
     for address, answer in expected["answers"].items():

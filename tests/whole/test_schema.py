@@ -24,8 +24,9 @@ def test_every_route_is_described_and_answers_a_valid_request_as_described(api):
     for route, method, address, body in [*every_read, *requests(world)]:
         if not route.is_api:
             continue
+        role = "operator" if route.noun == "imports" else "admin"  # only its author adds rows
         with transaction.atomic():
-            answer = api.call(method, address, body, role="admin")
+            answer = api.call(method, address, body, role=role)
             transaction.set_rollback(True)
         described = document["paths"]["/" + route.pattern.replace("<int:pk>", "{id}")][method.lower()]["responses"]
         assert str(answer.status_code) in described, (method, address)

@@ -6,7 +6,7 @@ from tests.support.reports import ago, both, passed, run_ref, step
 
 _NOUNS = (
     *("projects", "automations", "runs", "intakes", "workflows"),
-    *("versions", "rules", "divergences", "executions", "audit"),
+    *("versions", "rules", "divergences", "executions", "imports", "audit"),
 )
 
 
@@ -61,6 +61,10 @@ class World:
         named = {"claim_id": self.ref("claim"), "runner_id": self.ref("runner"), "observed_at": ago(hours=2)}
         return passed(boundary, self.run["run_id"], self.project, self.automation, **details, **named)
 
+    def rows(self, name):
+        """The body that adds both sides of a run to an import."""
+        return {"file": "0123456789abcdef", "first_row": 0, "rows": self.observations(name)}
+
     def _post(self, route, body, role="operator"):
         return self._api.ok("POST", route, body, role=role)
 
@@ -87,6 +91,11 @@ class World:
         rule = {"kind": "equivalent", "field": "fields", "key": self.ref("key"), "pairs": pairs, "reason": self.reason}
         self._post("rules/", project | rule, "approver")
         self._post("executions/", {"kind": "run_shadow", **self.run})
+
+        imports = [self._post("imports/", None)["id"] for _ in range(2)]
+        for pk, name in zip(imports, ("withdrawn", "imported"), strict=True):
+            assert self._post(f"imports/{pk}/rows/", self.rows(name))["accepted"] == 2
+        api.ok("DELETE", f"imports/{imports[0]}/", {"reason": self.reason})
 
         decisions = []
         for automation in (self.automation, done):

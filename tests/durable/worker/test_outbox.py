@@ -16,8 +16,8 @@ from pilot.durable.outcomes import UNFINISHED
 from pilot.durable.services import cancel_execution, forget_runs
 from pilot.durable.worker import journal, outbox, recovery
 from pilot.durable.worker.deriving import derive
-from pilot.runs.judging.removal import remove_runs
 from pilot.runs.models import Run
+from pilot.runs.retention.services import remove_runs
 from tests.durable.fakes import System
 from tests.support.reports import ago, observed, passed, run_ref
 
@@ -237,7 +237,8 @@ def test_a_pruned_run_takes_its_executions_and_history_with_it(api, settle, engi
     settle()
     workflows = dict(Execution.objects.values_list("run_ref", "workflow_id"))
     old = Run.objects.get(ref="old")
-    forget_runs(remove_runs(old.automation_id, [old.pk], before_ns=time.time_ns()))
+    forget_runs([old.pk])
+    remove_runs(old.automation_id, [old.pk])
     settle()
     assert [row["run_id"] for row in api.rows("executions/")] == ["kept"]
     assert list(engine.statuses(list(workflows.values()))) == [workflows["kept"]]

@@ -41,9 +41,10 @@ def read(content, name="runs.csv", stream=io.BytesIO, **options):
     records = []
 
     def store(batch):
-        valid, _ = reports.screen(batch)
+        valid, _ = reports.screen(batch.rows)
         records.extend(json.loads(record.model_dump_json(exclude_defaults=True)) for record in valid.values())
         return reports.check_only(batch)
 
-    rejections = [rejection for batch in reports.load(reader, store, reports.ImportTotals()) for rejection in batch]
-    return Read(records, rejections, "\n".join(reader.notes()))
+    totals = reports.ImportTotals()
+    rejections = [rejection for batch in reports.load(reader, store, totals) for rejection in batch]
+    return Read(records, rejections, "\n".join([*reader.notes(), *totals.notes()]))

@@ -35,7 +35,7 @@ def test_a_built_id_is_screened_like_any_other():
 
 
 def test_rows_that_fall_together_are_pointed_out():
-    assert "1 row got the same run id" in read(NIGHTS, run_id="{start:%Y-%m}").notes
+    assert "1 row had the same run id" in read(NIGHTS, run_id="{start:%Y-%m}").notes
 
 
 def test_a_column_named_like_the_start_is_taken_as_typed_unless_it_is_given_a_format():
