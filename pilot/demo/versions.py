@@ -113,4 +113,5 @@ def _outcome(users: DemoUsers, ran: _Ran, number: int) -> dict[str, Any]:
             status = "failed"
             break
     duration = sum(step["duration_ms"] for step in steps)
-    return {"workflow_version": ran.label, "status": status, "steps": steps, "duration_ms": duration}
+    outcome = {"status": status, "steps": steps, "fields": {"items": 1 + number % 7}}
+    return {"workflow_version": ran.label, **outcome, "duration_ms": duration}

@@ -1,14 +1,21 @@
+import pytest
+
 from pilot.cutover.models import Decision, LastReadiness
 from pilot.demo import cutover
 from pilot.demo.users import create_demo_users
 from tests.cutover.history import WHY
 
 
-def test_the_three_automations_tell_their_stories_and_the_proposal_can_be_approved(api):
+@pytest.mark.django_db(transaction=True)  # so that recording a version does its job at once, as in the demo
+def test_the_four_automations_tell_their_stories_and_the_proposal_can_be_approved(api):
     cutover.fill(create_demo_users())
-    assert {last.automation.ref: last.verdict for last in LastReadiness.objects.all()} == {
-        "seller-payouts": "ready",
-        "tax-invoices": "not_ready",
-        "nightly-ledger-close": "insufficient_evidence",
+    assert {last.automation.ref: (last.automation.stage, last.verdict) for last in LastReadiness.objects.all()} == {
+        "seller-payouts": ("shadow", "ready"),
+        "tax-invoices": ("shadow", "not_ready"),
+        "nightly-ledger-close": ("shadow", "insufficient_evidence"),
+        "card-refunds": ("cut_over", "ready"),
     }
-    assert api.ok("POST", f"decisions/{Decision.objects.get().pk}/approve/", WHY)["state"] == "approved"
+    assert LastReadiness.objects.get(automation__ref="nightly-ledger-close").next_step.startswith("Backfill")
+    assert api.one("imports/")["accepted"] == 9
+    approved = api.ok("POST", f"decisions/{Decision.objects.get(state='proposed').pk}/approve/", WHY)
+    assert (approved["state"], approved["evidence"]["readiness"]["reruns"]) == ("approved", 1)
