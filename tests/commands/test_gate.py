@@ -24,6 +24,11 @@ def test_the_exit_code_follows_the_verdict_on_a_server_and_in_the_home(server, g
     code, printed = gate(project, "billing")
     assert code == 3
     assert "298 more clean runs reach 1%" in printed.out
+    lines = printed.out.splitlines()
+    assert lines[0].endswith("/ billing (shadow): insufficient evidence")
+    assert lines[2].startswith("Next: Send something of each run's output in fields")
+    assert {"Do they agree?", "Is this the whole picture?", "Is it recent?"} < set(lines)
+    assert "an input that must fail" in printed.out  # every unmet check has its way through
     make_ready(server, project)
     assert gate(project, "billing")[0] == 0
     diverge(server, project=project)

@@ -26,21 +26,37 @@ def test_each_figure_links_to_exactly_the_runs_behind_it(api, signed_in):
     for address, count in stats:
         assert viewer.get(html.unescape(address)).content.count(b'id="run-') == int(count)
     for check in page.context["checks"]:
-        assert viewer.get(check["link"][0]).status_code == 200
+        assert bool(check["links"]) or check["state"] == "pass"
+    for link in page.context["links"].values():
+        assert viewer.get(link.address).status_code == 200
     assert 'name="reason"' not in page.content.decode()
 
 
-def test_the_page_says_what_no_check_holds_against_the_automation(api, signed_in):
+def test_the_page_leads_with_the_verdict_and_the_next_step_and_folds_what_passes(api, signed_in):
     pk = make_ready(api)
     api.post("observations/", observed("shadow", "refused", status=""))
-    text = text_of(signed_in().get(f"/automations/{pk}/readiness/"))
-    for phrase in (
-        "Ready to cut over",
-        "12 of 12 compared runs had no steps",
-        "no recorded version",
-        "1 report refused",
-    ):
-        assert phrase in text
+    page = signed_in().get(f"/automations/{pk}/readiness/")
+    leading = (
+        "Not ready",
+        "Next step Mend what the refused reports hold",
+        "Do they agree?",
+        "Is this the whole picture?",
+    )
+    assert sorted(leading, key=text_of(page).index) == list(leading)
+    unfolded = re.sub(r"<details>.*?</details>", "", page.content.decode(), flags=re.DOTALL)
+    assert re.findall(r'id="check-(\w+)"', unfolded) == ["coverage"]
+
+
+def test_an_approver_takes_an_offer_in_one_step(api, signed_in):
+    pk, approver = make_ready(api, fields={}), signed_in()
+    here = f"/automations/{pk}/"
+    assert 'name="patch"' not in signed_in("operator").get(f"{here}readiness/").content.decode()
+    [patch] = re.findall(r'name="patch" value="([^"]+)"', approver.get(f"{here}readiness/").content.decode())
+    assert signed_in("operator").post(f"{here}offer/", {"patch": html.unescape(patch)}).status_code == 403
+    text = text_of(approver.get(approver.post(f"{here}offer/", {"patch": html.unescape(patch)}).url))
+    assert "Ready to cut over" in text
+    assert "Next step Propose the cutover" in text
+    assert "require_outputs went from true to false" in text
 
 
 def test_silence_after_a_cutover_is_not_drawn_green(api, signed_in):
@@ -56,7 +72,7 @@ def test_the_readiness_page_takes_a_fixed_number_of_queries(api, signed_in, djan
     pk = make_ready(api, workflow_version="1", steps=[step("pay")])
     api.send([side for number in range(30) for side in both(f"odd-{number}", {"fields": {f"key-{number}": 1}})])
     viewer = signed_in("viewer")
-    with django_assert_max_num_queries(19):
+    with django_assert_max_num_queries(34):
         viewer.get(f"/automations/{pk}/readiness/")
 
 

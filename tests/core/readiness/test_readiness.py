@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from pilot.core.facts import Facts, Percentiles
 from pilot.core.readiness import assess
 from pilot.core.settings import Policy
+from pilot.core.statistics.chance import Failures
 from pilot.core.times import DAY, HOUR
 
 NOW = 20_000 * DAY
@@ -54,18 +55,46 @@ def test_facts_that_just_meet_every_threshold_are_ready():
         ({"oldest_ns": NOW - HOUR, "newest_ns": NOW + 23 * HOUR}, "soak", "insufficient"),
         ({"oldest_ns": NOW - 5 * DAY, "newest_ns": NOW - 49 * HOUR}, "freshness", "insufficient"),
         ({"awaiting_versions": ("orders version 2",)}, "rewrites", "fail"),
+        ({"reruns": 1}, "reruns", "insufficient"),
+        ({"doubtful": 1, "pending": 1}, "settled", "insufficient"),
+        ({"label": "2", "recent_labels": ("1", "2")}, "settled", "insufficient"),
+        ({"without_outputs": 150}, "outputs", "insufficient"),
+        ({"are_outputs_constant": True}, "outputs", "insufficient"),
+        ({"unlisted": 1, "unlisted_statuses": ("skipped",)}, "statuses", "insufficient"),
+        ({"current_failed": 150}, "success_paths", "insufficient"),
+        ({"failed_on_current_alone": 1}, "failure_paths", "insufficient"),
+        ({"steps_on_current_alone": 150}, "steps", "insufficient"),
+        ({"copies": 150}, "source", "insufficient"),
     ],
 )
 def test_each_shortfall_is_held_by_its_own_check(changes, name, state):
     assessment = judged(**changes)
     assert unmet(assessment) == {name: state}
     assert assessment.verdict == {"fail": "not_ready", "insufficient": "insufficient_evidence"}[state]
+    assert assessment.next_check.name == name
+    assert assessment.next_check.advice
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {"matches": 473, "reruns": 1},
+        {"matches": 472, "doubtful": 1, "pending": 1},
+        {"without_outputs": 149},
+        {"current_failed": 149},
+        {"steps_on_current_alone": 149},
+        {"copies": 149},
+    ],
+)
+def test_what_stays_just_within_a_check_is_ready(changes):
+    assert unmet(judged(**changes)) == {}
 
 
 def test_no_policy_makes_nothing_ready():
     anything = Policy(max_mismatch_rate=0.999, min_clean_runs=1, min_coverage=0, min_failed_runs=0, min_soak_hours=0)
     assessment = assess(Facts(now_ns=NOW, step_count=0), anything)
-    assert set(unmet(assessment)) == {"agreement", "coverage", "steps", "failure_paths", "soak", "freshness"}
+    untested = {"outputs", "steps", "success_paths", "failure_paths"}
+    assert set(unmet(assessment)) == {"agreement", "coverage", "soak", "freshness", *untested}
     assert (assessment.verdict, assessment.upper_bound) == ("insufficient_evidence", 1)
 
 
@@ -135,10 +164,28 @@ def test_half_judged_history_neither_passes_nor_fails():
     assert judged(is_rejudging=True, is_cut_over=True).verdict == "insufficient_evidence"
 
 
-def test_after_a_cutover_only_an_open_divergence_matters():
-    quiet = assess(Facts(now_ns=NOW, is_cut_over=True, missing_current=9, untried_fixes=1, hung=1), Policy())
-    assert (quiet.verdict, [check.name for check in quiet.checks]) == ("ready", ["divergences"])
-    assert judged(is_cut_over=True, open_divergences=1).verdict == "not_ready"
+def test_after_a_cutover_only_health_and_divergences_matter():
+    quiet = assess(Facts(now_ns=NOW, is_cut_over=True, missing_current=9, hung=1), Policy())
+    assert (quiet.verdict, [check.name for check in quiet.checks]) == ("ready", ["health", "divergences"])
+    assert unmet(judged(is_cut_over=True, open_divergences=1)) == {"divergences": "fail"}
+    assert unmet(judged(is_cut_over=True, untried_fixes=1)) == {"divergences": "insufficient"}
+
+
+@pytest.mark.parametrize(
+    ("results", "policy", "silent_hours", "state"),
+    [
+        (Failures(1, 2), {}, 0, "pass"),  # may be chance
+        (Failures(10, 200), {}, 0, "pass"),  # beyond chance, but within the margin
+        (Failures(10, 200), {"max_failure_increase": 0.01}, 0, "fail"),
+        (Failures(11, 200), {}, 0, "fail"),
+        (Failures(0, 200), {}, 48, "pass"),
+        (Failures(0, 200), {}, 49, "insufficient"),
+    ],
+)
+def test_health_fails_on_a_rise_that_is_both_significant_and_large(results, policy, silent_hours, state):
+    facts = {"newest_results": results, "newest_result_ns": NOW - silent_hours * HOUR}
+    assessment = judged(policy, is_cut_over=True, approved_results=Failures(1, 299), **facts)
+    assert check_of(assessment, "health").state == state
 
 
 def test_a_figure_that_just_misses_its_limit_is_not_rounded_onto_it():

@@ -2,13 +2,14 @@ import hashlib
 import json
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 
 from pilot.audit.models import AuditEntry
 from pilot.cutover.models import Decision
-from pilot.runs.judging.removal import remove_runs
 from pilot.runs.models import Automation, Divergence, Run
+from pilot.runs.retention.services import remove_runs
 from tests.cutover.history import WHY, cut_over, decision, diverge, make_ready, propose, push, readiness, refusal, runs
 from tests.support.reports import ago, both, observed, step, unique
 
@@ -118,10 +119,11 @@ def test_an_outsider_neither_sees_nor_touches_a_decision(api):
 def test_the_evidence_holds_what_the_decision_rested_on_and_never_changes(api):
     push(api, "1", "pay")
     pk = make_ready(api, workflow_version="1", steps=[step("pay")])
-    api.send(both("noisy", {"attempt_count": 2}) + both("odd", {"fields": {"größe": 1}}))
+    api.send(both("noisy", {"attempt_count": 2}, workflow_version="1"))
+    api.send(both("odd", {"fields": {"größe": 1}}, workflow_version="1"))
     rule = api.ok("POST", "rules/", {"project_id": "shop", "kind": "ignore", "field": "attempt_count", **WHY})
     api.ok("POST", f"divergences/{Divergence.objects.get(count=1).pk}/accept/", WHY)
-    api.post("observations/", observed("current", "refused", status=""))
+    api.post("observations/", observed("current", ""))
     approved = cut_over(api)
     evidence, route = approved["evidence"], f"decisions/{approved['id']}/"
     assert (evidence["readiness"]["excused"], evidence["policy"]["max_mismatch_rate"]) == (2, 0.25)
@@ -135,7 +137,7 @@ def test_the_evidence_holds_what_the_decision_rested_on_and_never_changes(api):
 
     api.ok("DELETE", f"rules/{rule['id']}/")
     api.configure({"policy": None})
-    remove_runs(pk, list(Run.objects.values_list("pk", flat=True)), before_ns=2**62)
+    remove_runs(pk, list(Run.objects.values_list("pk", flat=True)))
     assert api.get(route) == approved
     assert [api.call("GET", f"{route}evidence.{kind}").content for kind in ("json", "html")] == files
 
@@ -184,7 +186,7 @@ def test_people_who_act_at_once_give_one_proposal_one_decision_and_one_rollback(
         with ThreadPoolExecutor(len(calls)) as pool:
             return sorted(pool.map(lambda arguments: call(*arguments), calls))
 
-    everything = ["agreement", "coverage", "failure_paths", "soak", "freshness"]
+    everything = ["agreement", "coverage", "failure_paths", "soak", "freshness", "outputs", "success_paths"]
     for verbs in (("decline", "decline"), ("approve", "approve"), ("approve", "decline")):
         assert at_once([("decisions/", decision(project=project, override=everything), "operator")] * 3) == [
             201,
@@ -199,3 +201,17 @@ def test_people_who_act_at_once_give_one_proposal_one_decision_and_one_rollback(
         assert rollbacks == [201 if is_approved else 409, 409]
     actions = [entry["action"] for entry in server.rows("audit/", project_id=project)]
     assert actions.count("decision.approve") + actions.count("decision.decline") == 3
+
+
+def test_frozen_evidence_of_format_1_still_verifies_and_is_drawn(api, signed_in):
+    frozen = Path(__file__).with_name("evidence-format-1.json").read_bytes()  # as 1.0.0 wrote it
+    sha256 = hashlib.sha256(frozen).hexdigest()
+    make_ready(api)
+    route = f"decisions/{cut_over(api)['id']}/"
+    Decision.objects.update(evidence_json=frozen.decode(), evidence_sha256=sha256)
+    assert api.call("GET", f"{route}evidence.json").content == frozen
+    evidence = api.get(route)["evidence"]
+    assert (evidence["format"], evidence) == (1, json.loads(frozen))
+    for page in (signed_in().get(f"/{route}"), api.call("GET", f"{route}evidence.html")):
+        for phrase in (sha256, "Ready to cut over", "0 mismatches in 12 runs", 'id="check-failure_paths"'):
+            assert phrase in page.content.decode()

@@ -2,7 +2,7 @@ import hashlib
 
 from playwright.sync_api import expect
 
-from tests.cutover.history import runs
+from tests.cutover.history import diverge, make_ready, propose, runs
 from tests.support.reports import both, unique
 from tests.support.site import wait_for
 
@@ -46,3 +46,35 @@ def test_two_people_go_from_a_mismatch_through_a_rule_to_an_approved_cutover(ser
     assert (decision["state"], decision["proposed_by"], decision["decided_by"]) == ("approved", "approver", "admin")
     assert hashlib.sha256(download.value.path().read_bytes()).hexdigest() == decision["evidence_sha256"]
     assert server.one("automations/", project_id=project)["stage"] == "cut_over"
+
+
+def test_an_older_tab_is_told_what_changed_keeps_what_was_typed_and_works_on_the_second_try(server, visitor):
+    project = unique()
+    make_ready(server, project)
+    route = propose(server, project=project, override=["agreement", "divergences"])
+    tab = visitor.sign_in(server, "admin")
+    tab.goto(f"/{route}")
+    tab.get_by_label("Reason").fill("nothing differs")
+    diverge(server, project=project)
+
+    tab.get_by_role("button", name="Approve the cutover").click()
+    expect(tab.locator("#decide").get_by_role("alert")).to_contain_text("The evidence has 1 mismatch")
+    expect(tab.get_by_label("Reason")).to_have_value("nothing differs")
+    assert server.get(route)["state"] == "proposed"
+    expect(tab.get_by_label("Verdict", exact=True)).to_have_css("filter", "grayscale(1)")
+
+    tab.get_by_role("button", name="Approve the cutover").click()
+    expect(tab.get_by_role("link", name="Download JSON")).to_be_visible()
+    assert server.get(route)["evidence"]["readiness"]["mismatches"] == 1
+
+
+def test_the_link_to_restart_the_evidence_unfolds_its_form(server, visitor):
+    project = unique()
+    server.send(runs(project=project, shadow={"attempt_count": 2}))
+    tab = visitor.sign_in(server)
+    tab.goto(f"/automations/{server.one('automations/', project_id=project)['id']}/readiness/")
+    expect(tab.locator("#restart")).to_be_hidden()
+    tab.get_by_role("link", name="Restart the evidence").click()
+    tab.locator("#restart").get_by_label("Reason").fill("the shadow is mended")
+    tab.get_by_role("button", name="Restart the evidence").click()
+    expect(tab.get_by_label("Verdict", exact=True)).to_contain_text("when it was restarted")

@@ -6,7 +6,7 @@ from pilot.core.settings import Policy
 from pilot.cutover.readiness.loosenings import loosenings_of
 from pilot.cutover.readiness.selectors import readiness_of
 from pilot.runs.models import Automation
-from tests.cutover.history import WHY, cut_over, decision, diverge, make_ready, propose
+from tests.cutover.history import WHY, cut_over, decision, diverge, import_rows, make_ready, propose
 from tests.support.reports import ago, both
 
 LOOSER = {
@@ -19,12 +19,15 @@ LOOSER = {
     "min_soak_hours": (24, 1),
     "max_silence_hours": (48, 99),
     "max_slowdown": (1000, None),
+    "require_outputs": (True, False),
+    "min_success_share": (0.5, 0.1),
+    "max_failure_increase": (None, 0.2),
 }
 
 
 def texts():
     automation = Automation.objects.get(ref="billing")
-    return [found.text for found in loosenings_of(automation, readiness_of(automation).evidence_start)]
+    return [found.text for found in loosenings_of(automation, readiness_of(automation))]
 
 
 def set_project_policy(api, **policy):
@@ -74,7 +77,7 @@ def test_a_restart_and_a_new_version_say_what_they_left_out(api):
     assert "left out 1 mismatch in 13 compared runs. Reason: agreed at the review" in texts()[-1]
     diverge(api, "again")
     api.send(both("next", workflow_version="2", observed_at=ago(seconds=0)))
-    assert texts()[-1] == "The shadow began to report version 2, which left out 2 mismatches before it."
+    assert texts()[-1] == "The shadow now reports version 2, which leaves out 2 mismatches from before."
 
 
 def test_a_declined_proposal_clears_nothing_and_a_loose_policy_outlives_a_cutover(api):
@@ -84,3 +87,26 @@ def test_a_declined_proposal_clears_nothing_and_a_loose_policy_outlives_a_cutove
     cut_over(api)
     api.ok("POST", "decisions/", decision("roll_back"))
     assert texts() == ["max_mismatch_rate is 25%; the default is 1%."]
+
+
+def test_that_most_runs_are_excused_stands_first(api):
+    make_ready(api, shadow={"attempt_count": 2})
+    api.ok("POST", "rules/", {"project_id": "shop", "kind": "ignore", "field": "attempt_count", **WHY})
+    assert texts() == [
+        "Most compared runs are excused, not matched: 12 of 12.",
+        "max_mismatch_rate went from 1% to 25%.",
+    ]
+
+
+def test_an_import_that_corrects_a_mismatch_away_or_is_withdrawn_with_one_is_shown(api, finish_jobs):
+    current, shadow = both("corrected")
+    import_rows(api, [current, shadow | {"status": "failed"}])
+    withdrawn = import_rows(api, both("withdrawn", {"status": "failed"}), file="1" * 16)
+    assert texts() == []
+    import_rows(api, [shadow], file="2" * 16)
+    api.ok("DELETE", withdrawn, WHY)
+    finish_jobs()
+    assert [text.split(" ", 2)[2] for text in texts()] == [
+        "corrected earlier results, which removed 1 mismatch.",
+        "was withdrawn, which removed 1 mismatch. Reason: agreed at the review",
+    ]

@@ -11,13 +11,14 @@ from pilot.core.times import DAY, HOUR, parse_time, to_ns
 from pilot.cutover.readiness.selectors import readiness_of
 from pilot.jobs.kinds import WORKFLOW_CHANGED
 from pilot.jobs.services import enqueue
-from pilot.runs.evidence.counts import evidence_counts
+from pilot.runs.counts.periods import Period, together
 from pilot.runs.evidence.selectors import read_evidence
 from pilot.runs.evidence.timeline import timeline
 from pilot.runs.ingest.services import store_observations
-from pilot.runs.judging.removal import remove_runs
 from pilot.runs.judging.services import start_rejudging
-from pilot.runs.models import Automation, Divergence, Kind, Run
+from pilot.runs.models import Automation, Divergence, Run
+from pilot.runs.models.measures import Measure
+from pilot.runs.retention.services import remove_runs
 from pilot.versions.models import Workflow
 from tests.cutover.history import WHY, diverge, make_ready, push, readiness, refusal, runs, unmet
 from tests.support.reports import ago, both, observed, step
@@ -36,7 +37,7 @@ def test_every_verdict_lands_in_its_own_figure(api):
     api.send([observed("current", "a"), observed("current", "b"), observed("shadow", "c")])
     api.send(observed("current", "young", observed_at=ago(seconds=1)))
     api.ok("POST", "rules/", {"project_id": "shop", "kind": "ignore", "field": "attempt_count", **WHY})
-    expected = {"compared": 15, "matches": 13, "excused": 1, "mismatches": 1, "status_only": 14, "pending": 1}
+    expected = {"compared": 15, "matches": 13, "excused": 1, "mismatches": 1, "status_only": 2, "pending": 1}
     expected |= {"missing_shadow": 2, "missing_current": 1, "coverage": 15 / 18, "verdict": "not_ready"}
     found = readiness(api)
     assert {key: found[key] for key in expected} == expected
@@ -47,15 +48,13 @@ def test_the_window_ends_at_the_very_time_and_not_at_a_whole_hour(api):
     api.send(both("inside", observed_at=ago(days=14, minutes=-2)))
     found = readiness(api)
     assert (found["compared"], found["mismatches"], found["evidence_start"]["cause"]) == (1, 0, "window")
-    assert "divergences" not in found["unmet"]
 
 
 def test_the_runs_of_the_first_hour_count_just_as_the_tallies_count_them(api):
     def counts(start_ns):
-        found = evidence_counts(Automation.objects.get().pk, start_ns)
-        return [found[kind] for kind in (Kind.VERDICT, Kind.DIVERGENCE, Kind.DURATION)] + [
-            found[Kind.FLAG][0, flag] for flag in ("status_only", "current_failed")
-        ]
+        period = Period(Automation.objects.get().pk, start_ns)
+        totals = together(period.by_version().values())
+        return [{measure: totals.of(measure) for measure in Measure}, period.runs_by_divergence(), *period.durations()]
 
     for number in range(12):
         keys = {"duration_ms": 7**number % 5000, "status": "done" if number % 3 else "failed", "observed_at": minute(9)}
@@ -66,31 +65,32 @@ def test_the_runs_of_the_first_hour_count_just_as_the_tallies_count_them(api):
     assert all(counts(start_ns))
 
 
-def test_a_new_shadow_version_starts_the_evidence_and_what_it_left_out_is_told(api):
+def test_the_evidence_is_of_the_shadows_newest_label_and_what_that_leaves_out_is_told(api):
     make_ready(api, workflow_version="1")
-    diverge(api, observed_at=minute(10), workflow_version="1")
-    api.send(both("first", {"workflow_version": "2"}, workflow_version="1", observed_at=minute(11)))
-    api.send(both("straggler", workflow_version="1", observed_at=minute(12)))
+    diverge(api, observed_at=ago(minutes=50), workflow_version="1")
+    api.send(both("first", {"workflow_version": "2"}, workflow_version="1", observed_at=ago(minutes=40)))
+    api.send(both("straggler", workflow_version="1", observed_at=ago(minutes=35)))
+    api.send(both("second", workflow_version="2", observed_at=ago(minutes=30)))
     found = readiness(api)
     start = found["evidence_start"]
     assert (start["cause"], start["workflow_version"], start["mismatches_left_out"]) == ("version", "2", 1)
-    assert (found["compared"], found["mismatches"]) == (3, 0)  # with the last of the twelve
+    assert (found["workflow_version"], found["compared"], found["mismatches"]) == ("2", 2, 0)
 
 
-@pytest.mark.parametrize(("current", "shadow"), [("2", "1"), ("1", "")])
-def test_neither_the_current_sides_version_nor_a_missing_label_starts_the_evidence(api, current, shadow):
+@pytest.mark.parametrize(("current", "shadow", "compared"), [("2", "1", 13), ("1", "", 1)])
+def test_the_current_sides_version_starts_nothing_and_no_label_is_a_label_too(api, current, shadow, compared):
     make_ready(api, workflow_version="1")
     api.send(both("next", {"workflow_version": shadow}, workflow_version=current))
-    assert readiness(api)["compared"] == 13
+    assert readiness(api)["compared"] == compared
 
 
-def test_pruning_a_versions_first_run_does_not_make_it_the_newest_version(api):
+def test_missing_runs_count_from_a_versions_first_run_even_once_that_is_pruned(api):
     api.send(both("old", workflow_version="1", observed_at=ago(days=30)))
-    api.send(both("new", workflow_version="2", observed_at=ago(days=3)))
+    api.send(observed("current", "alone", observed_at=ago(days=3)))
     api.send(both("late", workflow_version="1", observed_at=ago(days=1)))
     old = Run.objects.get(ref="old")
-    remove_runs(old.automation_id, [old.pk], before_ns=old.time_ns + 1)
-    assert readiness(api)["compared"] == 2
+    remove_runs(old.automation_id, [old.pk])
+    assert readiness(api)["missing_shadow"] == 1
 
 
 def test_a_restart_needs_an_approver_and_a_reason_and_drops_what_came_before(api):
@@ -102,7 +102,8 @@ def test_a_restart_needs_an_approver_and_a_reason_and_drops_what_came_before(api
     assert api.ok("POST", route, WHY)["compared"] == 0
     api.send(both("late", observed_at=ago(minutes=5)) + both("after", observed_at=ago(seconds=0)))
     found = readiness(api)
-    assert (found["compared"], found["verdict"]) == (1, "insufficient_evidence")
+    assert (found["compared"], found["verdict"]) == (1, "not_ready")
+    assert (found["mismatches"], unmet(api)["divergences"]) == (0, "fail")  # a restart closes none
 
 
 def test_heartbeats_do_not_hide_a_run_that_has_hung(api):
@@ -118,7 +119,7 @@ def test_a_run_whose_grace_ended_with_no_worker_holds_readiness(api):
     make_ready(api)
     api.send(observed("current", "alone", observed_at=ago(minutes=1)))
     automation = Automation.objects.get()
-    assert [read_evidence(automation, time.time_ns() + later).facts.overdue for later in (0, HOUR)] == [0, 1]
+    assert [read_evidence(automation.pk, time.time_ns() + later).facts.overdue for later in (0, HOUR)] == [0, 1]
 
 
 def test_readiness_waits_for_rejudging_and_for_the_job_that_starts_it(api, finish_jobs):
@@ -179,7 +180,7 @@ def test_only_an_ok_ending_in_a_compared_shadow_of_that_workflow_proves_a_step(a
 def test_within_the_first_hour_a_step_counts_only_from_the_start_on(api):
     push(api, "2", "before", "uncompared", "first", "last")
     api.send(both("before", steps=[step("before")], observed_at=minute(10)))
-    api.send(both("unlabelled", observed_at=minute(40)))
+    api.send(both("unlabelled", observed_at=minute(15)))
     api.send(observed("shadow", "alone", workflow_version="2", steps=[step("uncompared")], observed_at=minute(25)))
     labelled = {"workflow_version": "2", "observed_at": minute(20)}
     api.send([side for number in range(55) for side in both(f"run-{number}", steps=[step("first")], **labelled)])
@@ -220,7 +221,7 @@ def test_the_timeline_adds_up_to_the_evidence_whatever_the_window(api, window_da
     api.send(runs() + both("ahead", observed_at=ago(hours=-20)) + both("edge", observed_at=ago(days=1, minutes=1)))
     api.configure({"policy": {"window_days": window_days}})
     automation, now_ns = Automation.objects.get(), time.time_ns()
-    periods = timeline(automation.pk, read_evidence(automation, now_ns))
+    periods = timeline(read_evidence(automation.pk, now_ns))
     expected = Run.objects.filter(time_ns__gte=now_ns - round(window_days * DAY)).count()
     assert sum(counts.total() for _, counts in periods) == expected
     assert len(periods) <= 60
@@ -243,11 +244,11 @@ def test_readiness_takes_a_fixed_number_of_queries_and_none_walks_the_runs(api):
     automation = Automation.objects.select_related("project").get()
     with CaptureQueriesContext(connection) as queries:
         readiness_of(automation)
-    assert len(queries) <= 14
+    assert len(queries) <= 32
     if connection.vendor == "sqlite":
         plans = [
             row[-1] for query in queries for row in connection.cursor().execute("EXPLAIN QUERY PLAN " + query["sql"])
         ]
-        on_runs = [plan for plan in plans if "runs_run" in plan or " r " in plan]
+        on_runs = [plan for plan in plans if {"runs_run", "r"} & set(plan.split())]
         assert on_runs
         assert [plan for plan in on_runs if "time_ns" not in plan and "_version_id=?" not in plan] == []

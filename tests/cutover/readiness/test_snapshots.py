@@ -23,7 +23,7 @@ def test_the_last_known_readiness_follows_reports_and_changes_by_people(api):
 def test_an_untouched_automation_is_judged_again_only_as_time_passes(api, django_assert_num_queries):
     make_ready(api)
     refresh_due()
-    with django_assert_num_queries(3):
+    with django_assert_num_queries(2):
         refresh_due()
     LastReadiness.objects.update(as_of_ns=F("as_of_ns") - HOUR)
     assert LastReadiness.objects.get().is_stale

@@ -15,7 +15,7 @@ from pilot.cutover.readiness.services import refresh_all
 from pilot.cutover.webhook import delivery
 from pilot.cutover.webhook.options import WebhookOptions, webhook_options
 from pilot.runs.models import Automation, Divergence
-from tests.cutover.history import WHY, diverge, make_ready, propose, push
+from tests.cutover.history import WHY, diverge, make_ready, propose, push, readiness
 from tests.support.reports import both
 from tests.support.site import wait_for
 
@@ -204,3 +204,13 @@ def test_a_real_worker_retries_while_ingest_goes_on_and_keeps_the_address_secret
     assert receiver.requests[0][1] == receiver.requests[1][1]
     assert "the webhook was not delivered" in site.log.read_text()
     assert site.places_holding(PATH) == site.places_holding(SECRET) == []
+
+
+def test_a_change_of_readiness_says_what_to_do_next(api, receiver):
+    make_ready(api)
+    diverge(api)
+    refresh_all()
+    message, next_step = receiver.turn(), readiness(api)["next_step"]
+    assert next_step.startswith("Mend the cause")
+    assert [event["next_step"] for event in message["events"] if event["type"] == "readiness.changed"] == [next_step]
+    assert f"Next: `{next_step}`" in message["text"]
