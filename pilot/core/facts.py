@@ -124,7 +124,7 @@ class Facts:
     newest_results: Failures = NO_RUNS
     approved_results: Failures = NO_RUNS
     newest_with_missing: Failures = NO_RUNS  # as `newest_results`, were each missing or refused result a failure
-    never_ended: Failures = NO_RUNS  # still in flight, among the newest runs that are older than max_run_hours
+    never_ended: Failures = NO_RUNS  # in flight for more than max_run_hours, in a sample of its latest runs
 
     settings: ComparisonSettings = field(default_factory=ComparisonSettings)  # what an offer adds to
     is_rejudging: bool = False

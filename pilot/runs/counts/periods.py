@@ -38,6 +38,7 @@ class FoundRun(NamedTuple):
     time_ns: int
     shadow_version_id: int | None
     measures: int
+    first_ns: int | None
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 from typing import Any
 
 from pilot.core.readiness.checks.health import NEWEST_RESULTS
-from pilot.core.statistics.chance import Failures
+from pilot.core.statistics.chance import NO_RUNS, Failures
 from pilot.core.times import DAY
 from pilot.runs.counts.periods import FoundRun, Period, together
 from pilot.runs.evidence.gaps import hung_before_ns
@@ -30,12 +30,18 @@ def _lacking(measure: Measure, runs: list[FoundRun]) -> Failures:
 
 
 def _never_ended(automation: Automation, cut_over_ns: int, now_ns: int) -> Failures:
-    """A sample of its own: by the time that a run is known to hang, a busy job's newest results are all later."""
-    if (before_ns := hung_before_ns(automation, now_ns)) <= cut_over_ns:
-        return Failures(0, 0)
-    begun = Measure.SHADOW_RESULT | Measure.UNPAIRED | Measure.PENDING
-    runs = Period(automation.pk, cut_over_ns, before_ns).runs_with(begun, NEWEST_RESULTS)
-    return _lacking(Measure.SHADOW_RESULT, [run for run in runs if run.shadow_version_id])
+    """The worse of two samples. A run that beats stays among the newest, and a silent one is soon far behind them."""
+    before_ns, begun = hung_before_ns(automation, now_ns), Measure.SHADOW_RESULT | Measure.UNPAIRED | Measure.PENDING
+    if before_ns <= cut_over_ns:
+        return NO_RUNS
+
+    def hung_in(period: Period) -> Failures:
+        runs = [run for run in period.runs_with(begun, NEWEST_RESULTS) if run.shadow_version_id]
+        old = [run for run in runs if (run.first_ns or run.time_ns) < before_ns]
+        return Failures(_lacking(Measure.SHADOW_RESULT, old).failed, len(runs))
+
+    samples = Period(automation.pk, cut_over_ns, before_ns), Period(automation.pk, cut_over_ns)
+    return max(map(hung_in, samples), key=lambda sample: sample.failed)
 
 
 def _approved_results(automation: Automation, cut_over_ns: int) -> Failures:

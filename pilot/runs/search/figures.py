@@ -52,14 +52,13 @@ def behind(figure: EvidenceFigure, automation: Automation, stream: Stream) -> li
             return [narrowed((Verdict.PENDING,), window.first_ns)]
         case "doubtful":
             return [narrowed((Verdict.PENDING,), window.first_ns, _has(Measure.DOUBTFUL))]
-        case "overdue" if window.cause == "cutover":
-            is_old = Q(time_ns__lt=hung_before_ns(automation, now_ns), shadow_version__isnull=False)
-            verdicts = (Verdict.UNPAIRED, Verdict.PENDING)
-            return [narrowed(verdicts, window.start_ns, is_old, _lacks(Measure.SHADOW_RESULT))]
         case "overdue":
             before_ns = hung_before_ns(automation, now_ns)
-            is_late = Q(deadline_ns__lte=now_ns) | Q(first_ns__lt=before_ns) | Q(first_ns=None, time_ns__lt=before_ns)
-            return [narrowed((Verdict.PENDING,), window.first_ns, is_late)]
+            is_old = Q(first_ns__lt=before_ns) | Q(first_ns=None, time_ns__lt=before_ns)
+            if window.cause == "cutover":
+                is_in_flight = Q(shadow_version__isnull=False) & _lacks(Measure.SHADOW_RESULT)
+                return [narrowed((Verdict.UNPAIRED, Verdict.PENDING), window.start_ns, is_old, is_in_flight)]
+            return [narrowed((Verdict.PENDING,), window.first_ns, is_old | Q(deadline_ns__lte=now_ns))]
         case "undated":
             return [narrowed(COMPARED, window.start_ns, _has(Measure.UNDATED))]
         case "reruns":

@@ -41,11 +41,14 @@ def test_a_new_system_that_skips_runs_of_the_old_one_is_not_healthy(api, monkeyp
     assert readiness(api)["unmet"] == ["health"]
 
 
-def test_a_new_system_that_hangs_is_not_healthy_however_many_other_runs_end(api, monkeypatch):
+@pytest.mark.parametrize("still_beats", [False, True])
+def test_a_new_system_that_hangs_is_not_healthy_however_many_other_runs_end(api, monkeypatch, still_beats):
     cut_over(api, monkeypatch, hours_ago=40)
     api.send([*new_system("early", 30, 31), *new_system("good", 210, 1), *new_system("busy", 50, 2, status="running")])
     assert readiness(api)["verdict"] == "ready"
     api.send(new_system("hung", 30, 30, status="running"))
+    if still_beats:
+        api.send(new_system("hung", 30, 0.1, status="running"))
     found = check(api, "health")
     assert (found["state"], runs_behind(api, *found["see"])) == ("insufficient", {f"hung-{n}" for n in range(30)})
     api.send(new_system("hung", 30, 0))

@@ -42,10 +42,8 @@ def health(facts: Facts, policy: Policy) -> Check:
         advice = "Report the new system's missing results. If one was refused, its run's page names the rule."
         return Check(name, INSUFFICIENT, "results missing", needs, detail, advice, see=("missing",))
     if _is_worse(hung := facts.never_ended, then, margin):
-        detail += (
-            f" {hung.failed:,} of its newest {counted(hung.of, 'run')} from more than"
-            f" {exact_hours(policy.max_run_hours)} ago never ended."
-        )
+        limit = exact_hours(policy.max_run_hours)
+        detail += f" In {hung.failed:,} of {counted(hung.of, 'run')}, it has been in flight for more than {limit}."
         advice = "Report how the overdue runs ended. If runs really take so long, raise max_run_hours."
         return Check(name, INSUFFICIENT, f"{hung.failed:,} overdue", needs, detail, advice, see=("overdue",))
     silence = (facts.now_ns - (facts.newest_result_ns or facts.cut_over_ns or facts.now_ns)) / HOUR
