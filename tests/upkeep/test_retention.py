@@ -13,10 +13,11 @@ from pilot.audit.models import AuditEntry
 from pilot.config.cli import main
 from pilot.core.times import DAY
 from pilot.durable.models import Execution
-from pilot.runs.models import Automation, ReportCount, Run, RunMark, StepTally, StoredEvent, StoredObservation, Tally
+from pilot.runs.models import Automation, ReportCount, Run, RunCount, StoredEvent, StoredObservation
 from pilot.runs.retention import services as run_retention
 from pilot.upkeep import handlers
 from pilot.upkeep.retention import prune
+from tests.runs.counts.stored import stored_counts
 from tests.support.reports import ago, both, observed, passed, step
 
 
@@ -29,15 +30,12 @@ def refs():
 
 
 def counts():
-    return (
-        set(Tally.objects.exclude(n=0).values_list("kind", "span", "bucket", "ref", "key", "n")),
-        set(StepTally.objects.exclude(n=0).values_list("version", "step_id", "metric", "bin", "n")),
-        RunMark.objects.count(),
-    )
+    return stored_counts(Automation.objects.get())
 
 
 def test_old_runs_go_whole_and_every_count_is_as_if_they_had_never_been(api, monkeypatch):
     monkeypatch.setattr(run_retention, "BATCH", 3)
+    monkeypatch.setattr(run_retention, "_KEPT_OF_A_DIVERGENCE", 1)
     api.send(aged(1, shadow={"status": "failed"}) + aged(20))
     without_them = counts()
     for n in range(7):
@@ -49,7 +47,7 @@ def test_old_runs_go_whole_and_every_count_is_as_if_they_had_never_been(api, mon
     assert refs() == {"day-1", "day-20"}
     assert (StoredObservation.objects.count(), StoredEvent.objects.count()) == (4, 0)
     assert counts() == without_them
-    assert not Tally.objects.filter(n=0, bucket__gt=0).exists()
+    assert not RunCount.objects.filter(match=0, mismatch=0).exists()
     assert api.one("divergences/")["count"] == 1
 
 
@@ -181,3 +179,20 @@ def test_a_doubtful_argument_removes_nothing(api, flags):
     api.send(aged(40))
     assert main(["prune", "--days", *flags]) == 2
     assert refs()
+
+
+def test_an_open_divergence_keeps_its_newest_runs_until_it_is_decided(api, monkeypatch):
+    monkeypatch.setattr(run_retention, "_KEPT_OF_A_DIVERGENCE", 2)
+    api.send([report for days in (40, 41, 42) for report in aged(days, shadow={"status": "failed"})])
+    pruned = prune(30)
+    assert (pruned.runs, pruned.kept_as_evidence, refs()) == (1, 2, {"day-40", "day-41"})
+    divergence = f"divergences/{api.one('divergences/', state='open')['id']}/"
+    api.ok("POST", f"{divergence}fix/", {"reason": "Mended."})
+    assert prune(30).runs == 0  # nothing has tried the fix
+    api.ok("POST", f"{divergence}accept/", {"reason": "No such input will come again."})
+    assert prune(30).runs == 2
+
+
+def test_a_run_is_as_old_as_its_later_side(api):
+    api.send([observed("shadow", observed_at=ago(days=40)), observed("current", observed_at=ago(days=20))])
+    assert prune(30).runs == 0

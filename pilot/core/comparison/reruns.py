@@ -37,7 +37,9 @@ def find_reruns(current: SideHistory, shadow: SideHistory, judge: Judge, mismatc
     against = current.results[-_MOST_CURRENT_RESULTS:]
     for kind, earlier in _replaced(shadows, shadow.judged):
         key = (kind, Side.SHADOW, earlier.label)
-        if key not in newest and against and all(mismatches(result, earlier) for result in against):
+        # An undated result stands first, but is dated at receipt, which may be the latest time of all.
+        is_newer = key not in newest or earlier.observed_ns > newest[key].earlier.observed_ns
+        if is_newer and against and all(mismatches(result, earlier) for result in against):
             newest[key] = Rerun(kind, Side.SHADOW, earlier)
     for earlier in _successes_tried_again(shadows, judge):
         key = ("rerun", Side.SHADOW, earlier.label)

@@ -162,3 +162,30 @@ def test_a_cause_ignores_order_excused_parts_and_all_values_but_statuses():
     excused = Difference("attempt_count", None, 1, 2, "rule", 1)
     assert cause_of([a, b])[0] == cause_of([b._replace(shadow=3), excused, a])[0]
     assert cause_of([Difference("status", None, "x", "y")])[0] != cause_of([Difference("status", None, "x", "z")])[0]
+
+
+def test_a_hyphen_and_an_underscore_are_alike_in_a_status():
+    assert judged({"status": "Timed-Out"}, {"status": "timed_out"}).verdict == "match"
+    assert judged({"status": "up-for-retry"}, {"status": "up-for-retry"}).verdict == "pending"
+    assert judged({"status": "ended-ok"}, {}, status_map={"Ended OK": "completed"}).verdict == "match"
+
+
+def fanned_out(*results):
+    """Each result is an item and its status, as in `eu:ok`."""
+    return {"steps": [step("send", result.split(":")[1], item=result.split(":")[0]) for result in results]}
+
+
+@pytest.mark.parametrize(
+    ("current", "shadow", "verdict"),
+    [
+        (("eu:ok", "us:failed"), ("1:failed", "2:ok"), "match"),
+        (("eu:ok", "us:ok"), ("eu:failed", "us:ok", "eu:ok"), "match"),
+        ((":ok",), ("eu:ok",), "match"),
+        (("us:ok",), ("eu:failed", "us:ok"), "mismatch"),
+        (("eu:ok", "us:ok"), ("eu:ok", "eu:ok"), "mismatch"),
+        (("eu:ok", "us:failed"), ("eu:ok", "us:failed", "uk:failed"), "mismatch"),
+    ],
+    ids=["names and order", "a retry", "no item is one", "a failed sibling", "one item twice", "one more failure"],
+)
+def test_a_step_with_items_is_compared_by_how_many_ended_in_each_status(current, shadow, verdict):
+    assert judged(fanned_out(*current), fanned_out(*shadow)).verdict == verdict

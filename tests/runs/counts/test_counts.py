@@ -1,7 +1,5 @@
-"""Seeded property tests: the counts stay exact, and arrival order changes nothing."""
+"""Seeded tests of what the model leaves out: events, derived shadows, crashes, pruning and half-judged history."""
 
-import time
-from collections import Counter
 from datetime import UTC, datetime, timedelta
 from random import Random
 
@@ -13,12 +11,23 @@ from pilot.core.records.vocabulary import Origin
 from pilot.core.times import HOUR
 from pilot.runs.automations.services import configure_automation
 from pilot.runs.counts import changes as counting
-from pilot.runs.evidence.counts import evidence_counts
+from pilot.runs.counts.periods import Period, together
 from pilot.runs.ingest.services import ingest, store_observations
-from pilot.runs.judging.removal import remove_runs
-from pilot.runs.judging.services import start_rejudging
-from pilot.runs.models import Automation, Kind, Rule, Run
-from tests.runs.counts.recount import kept, recounted
+from pilot.runs.judging.services import finish_rejudging, start_rejudging
+from pilot.runs.models import (
+    Automation,
+    DivergenceCount,
+    DurationCount,
+    ReportedVersion,
+    Rule,
+    RuleCount,
+    Run,
+    RunCount,
+    StepOkCount,
+    StepTally,
+)
+from pilot.runs.retention.services import remove_runs
+from tests.runs.counts.stored import stored_counts
 from tests.support.reports import observed, passed, step
 
 pytestmark = pytest.mark.django_db
@@ -74,7 +83,23 @@ def change_something(random):
         store_observations([derived], origin=Origin.DERIVED, revision=random.randrange(3))
     else:
         run_ids = list(automation.runs.values_list("pk", flat=True)[:2])
-        remove_runs(automation.pk, run_ids, before_ns=time.time_ns())
+        remove_runs(automation.pk, run_ids)
+
+
+def kept():
+    return {automation.ref: found for automation in Automation.objects.all() if (found := stored_counts(automation))}
+
+
+def recounted():
+    """From nothing, as after an upgrade."""
+    for model in (RunCount, DivergenceCount, DurationCount, StepOkCount, RuleCount, StepTally):
+        model.objects.all().delete()
+    ReportedVersion.objects.update(run_count=0)
+    Run.objects.update(scheme=None)
+    for automation in Automation.objects.all():
+        start_rejudging([automation])
+        finish_rejudging(automation.pk)
+    return kept()
 
 
 @pytest.mark.parametrize("seed", range(6))
@@ -94,7 +119,8 @@ def test_the_counts_equal_a_recount_after_duplicates_late_reports_changes_and_cr
         change_something(random)
         if random.random() < 0.5:  # otherwise, the next reports meet a history that is half judged
             finish_jobs()
-        assert kept() == recounted()
+    finish_jobs()
+    assert kept() == recounted() != {}
     assert Run.objects.exclude(verdict="pending").exists()
 
 
@@ -112,7 +138,7 @@ def test_any_arrival_order_gives_one_result(seed):
         shown = ("ref", "verdict", "time_ns", "first_ns", "current_digest", "shadow_digest", "anomaly_kinds")
         results.append(list(runs.values_list(*shown, "differences_json", "divergence__signature")))
         for automation in Automation.objects.all():
-            remove_runs(automation.pk, list(automation.runs.values_list("pk", flat=True)), before_ns=time.time_ns())
+            remove_runs(automation.pk, list(automation.runs.values_list("pk", flat=True)))
         assert kept() == {}
     assert results[0] == results[1] == results[2] != []
 
@@ -125,5 +151,5 @@ def test_a_window_is_counted_exactly_wherever_it_starts():
     run_times = list(Run.objects.values_list("time_ns", flat=True))
     for edge in random.sample(run_times, 8):
         for start in (edge, edge + 1, edge // HOUR * HOUR, edge // (24 * HOUR) * 24 * HOUR):
-            wanted = Counter((0, "missing_shadow") for time_ns in run_times if time_ns >= start)
-            assert evidence_counts(automation.pk, start)[Kind.VERDICT] == wanted
+            counted = together(Period(automation.pk, start).by_version().values())
+            assert counted["missing_shadow"] == sum(time_ns >= start for time_ns in run_times)

@@ -61,11 +61,11 @@ def test_a_number_keeps_every_digit(api):
     assert api.run()["verdict"] == "mismatch"
 
 
-def test_a_refused_record_creates_nothing_and_is_counted_by_known_project_and_rule(api):
+def test_a_refused_record_creates_no_project_and_is_counted_by_known_project_and_rule(api):
     api.send(observed("current"))
     unsafe = [observed("shadow", "new", project, safe_summary="at /srv/app") for project in ("shop", "shop", "unknown")]
     assert api.post("observations/", unsafe, role="reporter").status_code == 400
-    assert (Project.objects.count(), Run.objects.count()) == (1, 1)
+    assert (Project.objects.count(), Run.objects.count(), api.run("new")["shadow"]) == (1, 2, None)
     counted = ReportCount.objects.filter(sender="reporter-bot").values_list("project_ref", "outcome", "n")
     assert set(counted) == {("shop", "absolute_path", 2), ("", "absolute_path", 1)}
 

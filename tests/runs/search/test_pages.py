@@ -51,7 +51,7 @@ def test_the_timeline_shows_durations_anomalies_and_earlier_observations(api, si
     api.send([*events, events[0] | {"claim_id": "claim-2"}], "events/")
     api.send([observed("current", status="queued", observed_at=ago(hours=2)), *both()])
     page = run_page(api, signed_in).text
-    assert all(text in page for text in ("2 s", "5 min", "Double claim", "Earlier observations (1)"))
+    assert all(text in page for text in ("2 s", "5 min", "Double claim", "Earlier reports (1)"))
 
 
 def test_a_field_may_be_named_like_a_method_of_a_mapping(api, signed_in):

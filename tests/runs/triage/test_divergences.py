@@ -4,9 +4,9 @@ import pytest
 
 from pilot.runs.models import Divergence
 from pilot.runs.triage import services
-from tests.support.reports import ago, both, step
+from tests.runs.calls import WHY, imported, readiness
+from tests.support.reports import ago, both, observed, step
 
-WHY = {"reason": "Seen by the team"}
 FAILS = {"status": "failed"}
 
 
@@ -114,3 +114,46 @@ def test_deciding_takes_the_role_the_project_and_a_safe_reason(api):
     leaking = decide(api, "fix", body={"reason": "see https://example.test/7"})
     assert (leaking.status_code, b"example.test" in leaking.content) == (400, False)
     assert api.rows("divergences/", state="open") != [] == api.rows("divergences/", state="fixed")
+
+
+def test_an_acceptance_goes_by_arrival_so_neither_a_late_run_nor_a_future_one_extends_it(api):
+    api.send(both("ahead", FAILS, observed_at=ago(hours=-5)))
+    decide(api, "accept")
+    api.send(both("late", FAILS, observed_at=ago(days=2)))
+    assert [api.run(name)["verdict"] for name in ("ahead", "late")] == ["excused", "mismatch"]
+    assert api.one("divergences/")["state"] == "open"
+
+
+@pytest.mark.parametrize(
+    ("action", "state", "shown"), [("accept", "open", "excused"), ("fix", "fixed", "mismatch")], ids=["accept", "fix"]
+)
+def test_a_run_that_joined_since_the_revision_is_left_out_of_an_acceptance_and_stops_no_fix(api, action, state, shown):
+    api.send(both("shown", FAILS))
+    seen = WHY | {"revision": api.one("divergences/")["revision"]}
+    api.send(both("unseen", FAILS))
+    assert decide(api, action, body=seen).json()["state"] == state
+    assert [api.run(name)["verdict"] for name in ("shown", "unseen")] == [shown, "mismatch"]
+    assert decide(api, "accept", body=seen).status_code == 409
+
+
+def test_a_fix_is_tried_only_by_a_later_shadow_with_the_steps_and_fields_that_differed(api):
+    right = {"steps": [step("send")], "fields": {"total": 1}}
+    api.send(both(shadow={"steps": [step("send", "failed")], "fields": {"total": 2, "debug": 1}}, **right))
+    api.send(both("ahead", observed_at=ago(hours=-1), **right))
+    decide(api, "fix")
+    api.send(both("late", **right) + both("no-field", observed_at=None, steps=right["steps"]))
+    api.send(both("skipped", observed_at=None, **right | {"steps": [step("send", "skipped")]}))
+    assert readiness(api, "divergences check") == ["insufficient"]
+    trial = imported(api, both("trial", observed_at=ago(seconds=0), **right))
+    assert readiness(api, "divergences check") == ["pass"]
+    api.ok("DELETE", f"imports/{trial}/", WHY)
+    assert readiness(api, "divergences check") == ["insufficient"]
+
+
+def test_a_result_that_was_imported_before_a_fix_does_not_try_it_by_being_posted_too(api):
+    api.send(both(shadow=FAILS))
+    ahead = both("ahead", observed_at=ago(hours=-1))
+    imported(api, ahead)
+    decide(api, "fix")
+    api.send([*ahead, observed("current", "ahead", observed_at=ago(hours=-2))])
+    assert readiness(api, "divergences check") == ["insufficient"]

@@ -50,15 +50,15 @@ def test_the_preview_knows_that_no_rule_excuses_a_hang(api):
     assert verdicts(api) == {"mismatch": 1}
 
 
-def test_the_preview_follows_runs_into_and_out_of_accepted_causes(api):
+def test_the_preview_knows_that_an_acceptance_covers_only_its_own_runs_and_cause(api):
     api.send(both("into", {"status": "done", "fields": {"stamp": 1}}) + both("plain", {"status": "done"}))
     api.send(both("out-of", {"attempt_count": 2, "fields": {"stamp": 1}}))
     for name in ("plain", "out-of"):
         api.ok("POST", f"divergences/{api.run(name)['divergence']}/accept/", {"reason": "Known"})
     answer = api.ok("POST", "rules/preview/", rule(STAMP))
-    assert (answer["would_excuse"], answer["would_reopen"], answer["partly"]) == (1, 1, 0)
+    assert (answer["would_excuse"], answer["would_reopen"], answer["partly"]) == (0, 1, 1)
     api.ok("POST", "rules/", rule(STAMP))
-    assert [api.run(name)["verdict"] for name in ("into", "out-of")] == ["excused", "mismatch"]
+    assert [api.run(name)["verdict"] for name in ("into", "out-of")] == ["mismatch", "mismatch"]
 
 
 def test_the_preview_takes_the_newest_runs_of_the_whole_project(api, monkeypatch):
