@@ -40,7 +40,7 @@ def test_an_import_is_recorded_and_a_corrected_file_wins(server, tmp_path, is_re
         done = server.command(*words, PILOT_TOKEN=server.token("reporter"))
         verdicts = {row["run_id"]: row["verdict"] for row in server.rows("runs/", project_id=project)}
         readiness = server.get(f"automations/{server.one('automations/', project_id=project)['id']}/readiness/")
-        return json.loads(done.stdout)["import_id"], done.stderr, verdicts, readiness["counts"]["refused"]
+        return json.loads(done.stdout)["import_id"], done.stderr, verdicts, readiness["refused"]
 
     twice = [f"c,Ended OK,{ago(hours=4)},", f"c,Ended OK,{when},"]
     first, told, verdicts, refused = load(f"a,failed,{when},", f"b,Ended OK,{when},see /srv/zq-path", *twice)
