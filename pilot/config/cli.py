@@ -5,9 +5,12 @@ import importlib
 import os
 import sys
 from collections.abc import Sequence
+from contextlib import redirect_stderr, redirect_stdout
+from typing import Any, TextIO
 
 from pilot import __version__
 from pilot.core.errors import RefusedError
+from pilot.core.validation.invisible import spelled_out
 
 # Name: (module in pilot.commands, summary). A module has `add_arguments(parser)` and `run(arguments) -> int`.
 COMMANDS = {
@@ -39,7 +42,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         return _run(words[0], words[1:]) if words[0] in COMMANDS else _run_django(words)
     except RefusedError as refusal:
         for problem in refusal.problems:
-            print(f"pilot: {problem}", file=sys.stderr)
+            print(spelled_out(f"pilot: {problem}"), file=sys.stderr)
         return COULD_NOT_RUN
     except KeyboardInterrupt:
         return 130
@@ -59,7 +62,25 @@ def _run(name: str, words: list[str]) -> int:
     module = importlib.import_module(f"pilot.commands.{module_name}")
     parser = argparse.ArgumentParser(prog=f"pilot {name}", description=summary)
     module.add_arguments(parser)
-    return int(module.run(parser.parse_args(words)))
+    with redirect_stdout(_SpellingOut(sys.stdout)), redirect_stderr(_SpellingOut(sys.stderr)):
+        return int(module.run(parser.parse_args(words)))
+
+
+class _SpellingOut:
+    """A stream on which a name cannot hide or reorder what stands beside it. JSON output is ASCII, and stays exact."""
+
+    def __init__(self, stream: TextIO) -> None:
+        self._stream = stream
+
+    def write(self, text: str) -> int:
+        self._stream.write(spelled_out(text))
+        return len(text)
+
+    def flush(self) -> None:
+        self._stream.flush()
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._stream, name)
 
 
 def _run_django(words: list[str]) -> int:

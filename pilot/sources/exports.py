@@ -14,6 +14,7 @@ from django.http import StreamingHttpResponse
 from pilot.core.actor import Actor
 from pilot.core.comparison.differences import Difference
 from pilot.core.times import format_time, from_ns
+from pilot.core.validation.invisible import spelled_out
 from pilot.runs.models import Run
 from pilot.runs.search.selectors import filter_runs
 from pilot.sources.schemas import ExportQuery
@@ -99,7 +100,7 @@ def _csv(batches: Iterator[list[Run]], mark: str) -> Iterator[str]:
 def _cell(value: object) -> object:
     if isinstance(value, bool):
         return _json(value)
-    return _FORMULA.sub("'", value) if isinstance(value, str) else value
+    return _FORMULA.sub("'", spelled_out(value)) if isinstance(value, str) else value
 
 
 def _summary(differences: list[Difference]) -> str:
@@ -107,7 +108,7 @@ def _summary(differences: list[Difference]) -> str:
     for place, found in enumerate(differences):
         name = found.field if found.key is None else f"{found.field}.{found.key}"
         excuse = f" (excused by {found.excused_by})" if found.excused_by else ""
-        part = f"{name}: {_json(found.current)} -> {_json(found.shadow)}{excuse}"
+        part = spelled_out(f"{name}: {_json(found.current)} -> {_json(found.shadow)}{excuse}")
         if (length := length + len(part) + part.count(";") + len(" | ")) > _MAX_CELL_LENGTH:
             parts.append(f"{len(differences) - place:,} more, which JSON Lines lists")
             break

@@ -2,13 +2,16 @@
 
 import re
 from collections.abc import Callable, Mapping
+from datetime import datetime
 from enum import Enum
-from typing import Any, ClassVar, Self, TypeVar, get_args, get_origin
+from types import NoneType, UnionType
+from typing import Annotated, Any, ClassVar, Self, TypeVar, get_args, get_origin
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 from pydantic_core import ErrorDetails
 
 from pilot.core.errors import Problem, RefusedError, UnsafeMetadataError
+from pilot.core.times import parse_time
 from pilot.core.validation.leaks import find_leak
 
 T = TypeVar("T")
@@ -87,6 +90,12 @@ class Record(BaseModel):
 
 
 def _as_declared(declared: Any, value: Any) -> Any:
+    if get_origin(declared) is Annotated:
+        return _as_declared(get_args(declared)[0], value)
+    if get_origin(declared) is UnionType and get_args(declared)[1:] == (NoneType,):
+        return None if value is None else _as_declared(get_args(declared)[0], value)
+    if declared is datetime:
+        return parse_time(value)
     if get_origin(declared) is tuple:
         return tuple(_as_declared(get_args(declared)[0], item) for item in value)
     if get_origin(declared) is None and isinstance(declared, type):

@@ -5,10 +5,11 @@ ahead, and looks behind only then; and no repeat is open-ended if it could run o
 """
 
 import re
-from functools import lru_cache
 from urllib.parse import unquote
 
 from pilot.core.errors import UnsafeMetadataError
+from pilot.core.validation.accounts import has_card_number, has_iban
+from pilot.core.validation.secret_names import OUTCOME, is_secret_under, names_an_action
 
 # Matched against lower case.
 _URL = re.compile(
@@ -35,13 +36,35 @@ _ABSOLUTE_PATH = re.compile(
     r"|:(?<=[A-Za-z]:)(?<![^\W_].:)(?:\\|/[^/])"
     r"|\\(?:\\[\w.?$-]+\\|(?<![\w.\\]\\)(?:Users|Windows|Program Files)\\)"
 )
+# After an HTTP method, it is a route: unless it has a query, begins in a system's folder, or is a file in a folder.
+_ROUTE = re.compile(
+    rf"\b(?:GET|HEAD|POST|PUT|PATCH|DELETE|OPTIONS|ANY)[ :](?!/+{_SYSTEM_FOLDER}[\w.])"
+    r"(?:/(?:[\w.*~$-]|:\w|\{[\w:*+]++\}|<[\w:]++>|\[[\w.]++\])*+)++(?![?\\])"
+)
+_FILE_IN_A_FOLDER = re.compile(r"/.*/.*\w\.(?!json$|xml$|html$)[A-Za-z]\w{0,6}$")
 
-# After the @ of a version, a date, a file's name or a systemd unit, there is no mail domain.
-_NOT_A_DOMAIN = r"v\d+\.|\d+\.[\dx]+\b|\dx\.|\d{4}-\d\d-\d\d"
+# After the @ of a version, a date, a file's name or a systemd unit, there is no mail domain. Nor is a private host one.
+_VERSION_OR_DATE = r"(?:v\d+\.|\d+\.[\dx]+\b|\dx\.|\d{4}-\d\d-\d\d)"
+_MAIL_DOMAIN = (
+    r"[\w.-]{1,253}?\.(?:com|org|net|edu|gov|io|co|ai|app|eu|uk|de|fr|nl|us|ca|au|jp|cn|in|br|test|example)\b"
+)
 _NOT_A_TOP_DOMAIN = r"(?:service|timer|socket|csv|jsonl?|ya?ml|txt|log|png|svg|gz|tar|parquet)\b"
-_EMAIL = re.compile(rf"""@(?<=[\w+"'.-]@)(?!{_NOT_A_DOMAIN})(?:[\w-]+\.)+(?!{_NOT_A_TOP_DOMAIN})[^\W\d_]{{2,}}""")
-# user:password@host, as database drivers spell it without a scheme. `image:tag@sha256:…` has the same outline.
-_CONNECTION = re.compile(r":[^\s:@]{1,100}+@(?:tcp\(|unix\(|[\w.-]+:(?:1433|1521|3306|5432|5672|6379|27017)\b)")
+_PRIVATE_HOST = r"[\w.-]{1,253}?\.(?i:internal|local|localdomain|localhost|lan|svc|consul|home\.arpa)(?!\.?[\w-])"
+_EMAIL = re.compile(
+    rf"""@(?<=[\w+"'.-]@)(?:(?!{_VERSION_OR_DATE})|(?=(?i:{_MAIL_DOMAIN})))(?!{_PRIVATE_HOST})"""
+    rf"(?:[\w-]+\.)+(?!{_NOT_A_TOP_DOMAIN})[^\W\d_]{{2,}}"
+)
+# user:password@host, as drivers spell it without a scheme. `image:tag@sha256:…`, `job:daily@02:00` and
+# `nuget:name@4.0.0.1` have the same outline, so a host is one with a port, or a private one.
+_HOST_AND_PORT = r"(?!sha\d+:|v\d+:)(?:[A-Za-z][\w.-]*+|\d+\.\d+\.\d+\.\d+|\[[\da-f:]++\]):\d{2,5}\b"
+_PRIVATE_ADDRESS = r"(?:(?:10|127)\.\d+|192\.168|172\.(?:1[6-9]|2\d|3[01]))\.\d+\.\d+|localhost\b"
+_CONNECTION = re.compile(rf":[^\s:]{{1,100}}?@(?:tcp\(|unix\(|{_HOST_AND_PORT}|{_PRIVATE_ADDRESS}|{_PRIVATE_HOST})")
+# Only these programs' `-p` takes a password. To most others it is a port.
+_PASSWORD_FLAG = re.compile(
+    r"\b(?:(?:mysql|mariadb)[\w-]*+ (?:.{0,200}? )?-p[^\s-]"
+    r"|(?:sshpass|mongo\w*+|docker login) (?:.{0,200}? )?-p ?[^\s-]"
+    r"|redis-cli (?:.{0,200}? )?-a \S|(?:sqlcmd|bcp) (?:.{0,200}? )?-P ?\S)"
+)
 
 _PRIVATE_KEY = re.compile(
     r"(?:BEGIN|END)[ _+A-Z0-9-]{0,30}PRIVATE[ _+-]?KEY(?: BLOCK)? ?--|BEGIN[ _A-Z0-9]{0,30}PRIVATE[ _]KEY"
@@ -53,6 +76,7 @@ _PRIVATE_KEY = re.compile(
 _ALNUM, _HEX = "[A-Za-z0-9]", "[0-9a-f]"
 # Random text has a long unbroken stretch, or jumbles cases and digits. A name made of words and dates does neither.
 _RANDOM = rf"(?=[\w-]{{0,40}}?(?:{_ALNUM}{{13}}|\d[a-z]|[a-z][A-Z\d][A-Z]|[A-Z]{{2}}[a-z]))"
+_WORDS = r"(?:(?:[A-Z]?[a-z]{1,12}+\d?|\d{1,8}+)(?:[_-]|(?![\w-]))){3,20}+(?![\w-])"
 
 
 def _at_word_start(prefix: str) -> str:
@@ -61,7 +85,8 @@ def _at_word_start(prefix: str) -> str:
 
 _KEY_FORMATS = (
     rf"gh[pousr]_{_ALNUM}{{20}}|github_pat_\w{{22}}",
-    rf"glpat-[\w-]{{20}}|gl(?:rt|dt|ptt|cbt|soat|oas)-{_RANDOM}[\w-]{{20}}|glsa_{_ALNUM}{{32}}",
+    rf"glpat-[\w-]{{20}}|glsa_{_ALNUM}{{32}}",
+    rf"gl(?:rtr?|dt|ptt|cbt|soat|oas|ft|imt|agent)-(?!{_WORDS})[\w-]{{20}}",
     rf"xox[abceprs]-(?:\d[\w-]{{8}}|{_ALNUM}{{16}})|xapp-\d-\w{{8}}",
     rf"AKIA[0-9A-Z]{{16}}|{_at_word_start('ASIA')}[0-9A-Z]{{16}}(?!{_ALNUM})",
     r"AIza[\w-]{35}|ya29\.[\w-]{20}|GOCSPX-[\w-]{24}|ATATT3[\w-]{40}|AGE-SECRET-KEY-1\w{20}",
@@ -78,14 +103,13 @@ _KEY_FORMATS = (
 )
 _CREDENTIAL = re.compile("|".join(_KEY_FORMATS))
 _SHORTEST_CREDENTIAL = 14
+# Most long values that are new in each report: a digest, a number, a UUID or a time. None needs a further look.
+_PLAIN_ID = re.compile(r"(?:sha256:)?[0-9a-f]++(?:(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|-\d\d-\d\d[\dT:.+Z-]*+)?")
 
 # The patterns from here on are slower, and run only on text that has one of these words. All match lower case.
-_TELLING_WORD = re.compile(r"pass|pwd|secret|token|credential|key|auth|basic|bearer|sig|session|curl")
+_TELLING_WORD = re.compile(r"pass|pwd|secret|token|credential|key|auth|basic|bearer|sig|session|curl|cookie")
 _END = r"(?![^\s,;)}])"
-_OUTCOME = (
-    r"(?:true|false|null|none|nil|yes|no|ok|done|set|unset|reset|changed|unchanged|updated|rotated|expired|missing"
-    rf"|required|invalid|valid|failed|skipped|not|is|was)\.?{_END}"
-)
+_OUTCOME = rf"(?:{OUTCOME}|not|is|was)\.?{_END}"
 _PASSWORD = r"pass(?:word|wd|phrase|code)"
 _KEY = r"(?:api|access|secret|private|account|signing|encryption|master|license)[_-]?key"
 _SECRET_NAME = rf"(?:{_PASSWORD}\d?|pwd|(?:db|sql|smtp)_pass|secret|token|credentials?|{_KEY}(?:_base)?)"
@@ -97,6 +121,7 @@ _AUTHORIZATION = re.compile(
     r"|\bbasic [a-z0-9+/]{10,200}+==?(?![\w=])"
     rf"|authorization[\"']?\s?[:=]\W{{0,3}}(?:basic|bearer|token)[\s:]+(?!{_OUTCOME})\S"
     r"|\bcurl\b.{0,200}?\s(?:-u|--user)\s*[^\s:]{1,100}:\S"
+    r"""|\bcookie["']?\s?[:=]\W{0,3}[\w.-]{1,100}+=[^\s;]"""
 )
 # A colon alone assigns nothing: `secret:rotate` and `reset-password:user7` are how refs are commonly spelled.
 _ASSIGNMENT = re.compile(
@@ -108,9 +133,9 @@ _ASSIGNMENT = re.compile(
     rf"|(?<![a-z])(?:api key|auth|sig|x-(?:amz|goog)-signature|j?sessionid)={_LIKE_A_KEY}"
     rf'|<{_PASSWORD}>[^<]|"{_PASSWORD}":\s*\d{{4}}'
 )
-_FIELD_FOR_A_PASSWORD = re.compile(rf"{_PASSWORD}$")
-_FIELD_FOR_A_KEY = re.compile(rf"(?:{_KEY}|client[_-]?secret|(?:access|auth|api|refresh)[_-]?token)$")
-_PASSWORD_VALUE, _KEY_VALUE = re.compile(_LIKE_A_PASSWORD), re.compile(_LIKE_A_KEY)
+# `DB_PASSWORD: hunter`. Matched as typed, as a name's capitals tell it from a word of a sentence.
+_LABELLED = re.compile(r"(?<![\w.-])([\w.-]{1,100}+):(?=( *+)(\S{1,100}+))")
+_AN_OUTCOME = re.compile(_OUTCOME)
 
 _DESCRIPTIONS = {
     "url": "a URL",
@@ -119,11 +144,14 @@ _DESCRIPTIONS = {
     "private_key": "a private key",
     "credential": "a credential",
     "secret_assignment": "a secret being assigned",
+    "account_number": "a card or bank account number",
 }
 
 
 def find_leak(text: str) -> str | None:
     """The rule that `text` breaks, or None."""
+    if len(text) >= _SHORTEST_CREDENTIAL and _PLAIN_ID.fullmatch(text):
+        return None
     rule = _find_shape(text)
     if rule is None and ("%" in text or "\\" in text):
         # A runner's messages quote things as they stood in a query string, or inside JSON.
@@ -136,7 +164,7 @@ def _find_shape(text: str) -> str | None:
     lower = text.lower()
     if ("/" in text or "ww." in lower or "jdbc:" in lower) and _URL.search(lower):
         return "url"
-    if ("/" in text or "\\" in text) and _ABSOLUTE_PATH.search(text):
+    if ("/" in text or "\\" in text) and _ABSOLUTE_PATH.search(text) and _has_path_beside_routes(text):
         return "absolute_path"
     if "@" in text:
         if _CONNECTION.search(text):
@@ -146,14 +174,29 @@ def _find_shape(text: str) -> str | None:
     if len(text) >= _SHORTEST_CREDENTIAL:
         if ("key" in lower or "b3Bl" in text or "LS0t" in text) and _PRIVATE_KEY.search(text):
             return "private_key"
-        if _CREDENTIAL.search(text):
+        if _CREDENTIAL.search(text) or (" -" in text and _PASSWORD_FLAG.search(text)):
             return "credential"
+        if (("-" in text or " " in text) and has_card_number(text)) or (lower != text and has_iban(text)):
+            return "account_number"
     if (":" in text or "=" in text or " " in text or "<" in text) and _TELLING_WORD.search(lower):
         if _AUTHORIZATION.search(lower):
             return "credential"
-        if _ASSIGNMENT.search(lower):
+        if _ASSIGNMENT.search(lower) or any(_labels_a_secret(*found) for found in _LABELLED.findall(text)):
             return "secret_assignment"
     return None
+
+
+def _has_path_beside_routes(text: str) -> bool:
+    without_routes = _ROUTE.sub(lambda route: route[0] if _FILE_IN_A_FOLDER.search(route[0]) else "", text)
+    return bool(_ABSOLUTE_PATH.search(without_routes))
+
+
+def _labels_a_secret(name: str, space: str, value: str) -> bool:
+    is_a_variable = name.isupper() and "_" in name
+    is_a_word = name.isalpha() and name[1:].islower()
+    if not (is_a_variable or (space and not is_a_word)) or _AN_OUTCOME.match(value.lower()):
+        return False
+    return is_secret_under(name, value.rstrip(",;)")) and not names_an_action(name)
 
 
 def screen_for_leaks(text: str) -> str:
@@ -165,13 +208,6 @@ def screen_for_leaks(text: str) -> str:
 
 def screen_field(name: str, value: object) -> None:
     """A name and a value that each pass the screen may still be an assignment together: `{"password": …}`."""
-    if (shape := _secret_shape_under(name)) and isinstance(value, str) and shape.match(value.lower()):
-        message = "has a key that names a secret, with a value like one; send a hash, under a key that says so"
+    if is_secret_under(name, value):
+        message = "has a value under a key that names a secret; send a flag, or a hash under a key that ends in _hash"
         raise UnsafeMetadataError("secret_assignment", message)
-
-
-@lru_cache(maxsize=1024)
-def _secret_shape_under(name: str) -> re.Pattern[str] | None:
-    if _FIELD_FOR_A_PASSWORD.search(name.lower()):
-        return _PASSWORD_VALUE
-    return _KEY_VALUE if _FIELD_FOR_A_KEY.search(name.lower()) else None

@@ -8,6 +8,7 @@ from typing import Any
 from django.urls import reverse
 
 from pilot.core.phrases import counted
+from pilot.core.validation.invisible import spelled_out
 from pilot.cutover.webhook.events import WebhookEvent
 
 _MOST_EVENTS = 100
@@ -29,7 +30,8 @@ def compose(news: list[WebhookEvent], link_base: str = "") -> str:
         for item in news[:_MOST_EVENTS]
     ]
     omitted = len(news) - len(events)
-    return json.dumps({"id": str(uuid.uuid4()), "text": "\n".join(lines), "events": events, "omitted": omitted})
+    text = spelled_out("\n".join(lines))
+    return json.dumps({"id": str(uuid.uuid4()), "text": text, "events": events, "omitted": omitted})
 
 
 def _line(item: WebhookEvent) -> str:

@@ -17,7 +17,7 @@ from pilot.core.records.vocabulary import KNOWN_FAILURE_CATEGORIES
 from pilot.core.roles import Capability
 from pilot.core.times import DAY
 from pilot.core.validation.base import Record
-from pilot.core.validation.leaks import find_leak
+from pilot.core.validation.values import checked_ref
 from pilot.runs.ingest.prepared import PreparedReport, prepare
 from pilot.runs.judging.batch import BATCH
 
@@ -101,5 +101,7 @@ def _project_named_by(raw: Any) -> str:
         return ""
     run = raw.get("run")
     named = (run.get("project_id") if isinstance(run, dict) else None) or raw.get("project_id")
-    is_a_ref = isinstance(named, str) and len(named) <= 200 and named.isprintable() and not find_leak(named)
-    return str(named) if is_a_ref else ""
+    try:
+        return checked_ref(named) if isinstance(named, str) else ""
+    except RefusedError:
+        return ""

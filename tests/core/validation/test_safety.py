@@ -1,6 +1,11 @@
+import random
+import string
+import uuid
+
 import pytest
 
 from pilot.core import (
+    RunnerShadowEvent,
     ShadowComparison,
     UnsafeMetadataError,
     find_leak,
@@ -8,6 +13,8 @@ from pilot.core import (
     validate_safe_summary,
     validate_step_id,
 )
+from pilot.core.records.reports import Observation
+from pilot.core.validation.invisible import spelled_out
 
 
 def rule_broken(validate, text):
@@ -80,8 +87,33 @@ LEAKS = {
         "$HOME/.ssh/id_rsa",
         "%USERPROFILE%\\notes",
         "\\Users\\runner",
+        "GET /etc/passwd",
+        "PUT /data/in/orders.csv",
+        "GET /orders?customer=7",
+        "POST /orders wrote /data/out",
+        "GET /a:/srv/app",
     ],
-    "email_address": ["name@example.test", "ask first.last+tag@mail.example.test today", "a@163.com", "a%40b.test"],
+    "email_address": [
+        "name@example.test",
+        "ask first.last+tag@mail.example.test today",
+        "a@163.com",
+        "a%40b.test",
+        "jane@v2.example.com",
+        "jane@3x.io",
+        "jane@mail.internal.example.test",
+        "jane@local.test",
+        "celery@a.internal for jane@example.test",
+    ],
+    "account_number": [
+        "paid by 4111 1111 1111 1111.",
+        "5555-5555-5555-4444",
+        "3782 822463 10005",
+        "4111 1111 1111 1111 123",
+        "4111 1111 1111 1111 12/28",
+        "DE89370400440532013000",
+        "to GB82 WEST 1234 5698 7654 32 EUR 5",
+        "iban:NO9386011117947",
+    ],
     "private_key": ["-----BEGIN OPENSSH " + "PRIVATE KEY-----", "-----BEGIN+RSA+" + "PRIVATE+KEY-----"],
     "credential": [
         "AK" + "IA" + "ABCDEFGHIJKLMNOP",
@@ -97,6 +129,15 @@ LEAKS = {
         "root:hunter2@tcp(db:3306)/shop",
         "admin:hunter2@10.0.0.5:5432",
         "curl -s -u admin:hunter2",
+        "admin:Hunter2x@10.0.0.5:9200",
+        "admin:p@ss@search:9200",
+        "admin:hunter@db.prod.internal",
+        "admin:hunter@192.168.0.5",
+        "mysql -uroot -pHunter2x",
+        "sshpass -p hunter ssh box",
+        "redis-cli -h cache -a hunter",
+        "Cookie: session=abc",
+        "Set-Cookie: sid=abc; Secure",
     ],
     "secret_assignment": [
         "DB_PASSWORD=hunter2",
@@ -114,6 +155,10 @@ LEAKS = {
         "SECRET_KEY_BASE=abc",
         "sig=Ab3dEf6hIj9kLm2n",
         "secret=true-horse",
+        "DB_PASSWORD: hunter",
+        "DB_PASSWORD:hunter",
+        "env: dbPassword: hunter",
+        "github_token: abc",
     ],
 }
 
@@ -156,22 +201,112 @@ def test_the_leak_screen_knows_the_shape(rule, text):
         "surveyJobScheduler.run.1",
         "EURASIA2026061000000001",
         "sk-Billing-Export-2026-06-10-Nightly-Run",
+        "glrt-nightly-export-2026-06-10",
+        "celery@worker-1.prod.internal",
+        "rabbit@mq-0.mq.default.svc.cluster.local",
+        "celery@worker-1.prod.internal:5555",
+        "POST /orders",
+        "GET /api/v1/orders/{id}/items returned 200",
+        "DELETE /users/:id/keys/<int:key>/",
+        "GET /openapi.json",
+        "job:daily@02:00",
+        "job:daily@2026-06-10T08:00",
+        "nuget:Some.Package@4.0.0.1",
+        "mysql -h db -P3306 -p",
+        "mysql backup ran mkdir -p out",
+        "rotate_secret: 3 keys in 2s",
+        "DB_PASSWORD: missing",
+        "Invalid token: bad signature",
+        "max_token: 512, tokens: 80",
+        "4111 1111 1111 1112",
+        "4111111111111111",
+        "2026-0610-0800-0008",
+        "DE89370400440532013001",
     ],
 )
 def test_the_leak_screen_lets_ordinary_words_through(text):
     assert find_leak(text) is None
 
 
+def test_every_runner_token_is_found_and_no_random_id():
+    chance = random.Random(7)
+    for _ in range(3000):
+        token = "".join(chance.choices(string.ascii_letters + string.digits + "_-", k=20))
+        assert find_leak("gl" + "rt-" + token) == "credential"
+        bits = chance.getrandbits(128)
+        for ordinary in (str(uuid.UUID(int=bits)), str(uuid.UUID(int=bits)).upper(), f"{bits:X}"[:22], str(bits)[:16]):
+            assert find_leak(ordinary) is None
+
+
+RUN = {"project_id": "shop", "automation_id": "billing", "run_id": "1"}
+
+
+def observed(fields):
+    return Observation(run=RUN, side="current", status="completed", fields=fields)
+
+
 @pytest.mark.parametrize(
-    ("name", "value", "rule"),
+    ("name", "value"),
     [
-        ("DB_PASSWORD", "hunter2", "secret_assignment"),
-        ("stripe.apiKey", "8f3a9c2e1b7d4f60", "secret_assignment"),
-        ("password", "rotated", None),
-        ("api_key_hash", "8f3a9c2e1b7d4f60", None),
-        ("page_token", "8f3a9c2e1b7d4f60", None),
+        ("db_password", "Summer-2026!"),
+        ("password", "hunter"),
+        ("password", 12345678),
+        ("PGPASSWORD", 4821),
+        ("password2", "hunter"),
+        ("has_password", "hunter"),
+        ("secret", "8f3a9c2e" * 4),
+        ("clientSecretValue", "hunter"),
+        ("stripe.apiKey", "hunter"),
+        ("API_KEY_PROD", "hunter"),
+        ("github_token", "hunter"),
+        ("credentials", "hunter"),
+        ("smtp-pass", "hunter"),
+        ("Authorization", "hunter"),
     ],
 )
-def test_a_field_is_screened_together_with_its_key(name, value, rule):
-    run = {"project_id": "shop", "automation_id": "billing", "run_id": "1"}
-    assert rule_broken(lambda text: ShadowComparison(run=run, fields={name: text}), value) == rule
+def test_a_value_under_the_name_of_a_secret_is_refused(name, value):
+    assert rule_broken(lambda _: observed({name: value}), str(value)) == "secret_assignment"
+    assert rule_broken(lambda text: ShadowComparison(run=RUN, fields={name: text}), str(value)) == "secret_assignment"
+
+
+def test_flags_counts_hashes_and_outcomes_pass_under_names_that_speak_of_secrets():
+    fields = {
+        "has_password": True,
+        "is_secret": "0",
+        "password": "rotated",
+        "stage.rotate-secret": "done",
+        "db_password": None,
+        "tokens": 512,
+        "secrets": 3,
+        "time_to_first_token": 0.25,
+        "password_length": 14,
+        "api_key_hash": "8f3a9c2e1b7d4f60",
+        "secret_name": "orders-db",
+        "page_token": "8f3a9c2e1b7d4f60",
+        "pass": 12,
+        "partition_key": "eu",
+        "payment_authorization": "captured",
+    }
+    assert observed(fields).fields == fields
+
+
+def test_a_stored_record_is_read_whole_though_the_screen_now_refuses_it():
+    stored = {"boundary": "runner_claim_started", "run": RUN, "observed_at": "2026-06-10T08:00:00.000000001Z"}
+    event = RunnerShadowEvent.from_stored(stored | {"safe_summary": "DB_PASSWORD: hunter"})
+    assert event.safe_summary == "DB_PASSWORD: hunter"
+    assert event.model_copy(update={"safe_summary": ""}).model_dump() == RunnerShadowEvent(**stored).model_dump()
+    assert event.run.run_id == "1"
+
+
+@pytest.mark.parametrize(
+    ("text", "shown"),
+    [
+        ("shop\u202egnp", "shop[U+202E]gnp"),
+        ("a\u200b\u2066b\u200dc\U000e0041", "a[U+200B][U+2066]b[U+200D]c[U+E0041]"),
+        ("\u0645\u06cc\u200c\u0631\u0648\u0645", None),
+        ("\U0001f469\u200d\U0001f4bb", None),
+    ],
+    ids=ascii,
+)
+def test_invisible_characters_are_spelled_out_unless_a_script_needs_them(text, shown):
+    assert spelled_out(validate_safe_ref(text)) == (shown or text)
