@@ -25,8 +25,7 @@ def _weigh(environ: dict[str, Any], **_: Any) -> None:
     """A finished request is a small cycle that holds its whole body, and the collector counts objects, not bytes."""
     global _received
     length = environ.get("CONTENT_LENGTH") or ""
-    is_chunked = "HTTP_TRANSFER_ENCODING" in environ
-    _received += int(length) if length.isdecimal() else is_chunked * _BYTES_BETWEEN_COLLECTIONS // 8
+    _received += int(length) if length.isdecimal() else 0
     if _received > _BYTES_BETWEEN_COLLECTIONS:
         _received = 0
         gc.collect()

@@ -54,6 +54,7 @@ class Options(EnvironmentOptions):
     self_approval: bool = False
     durable_enabled: bool = True
     lock_timeout_seconds: float = Field(default=15, gt=0, le=600)
+    client_timeout_seconds: float = Field(default=30, gt=0, le=600)
     web_processes: int = Field(default=2, ge=1, le=64)
     log_level: Annotated[Literal["debug", "info", "warning", "error"], BeforeValidator(str.lower)] = "info"
     sample_data: bool = False

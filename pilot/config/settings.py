@@ -6,8 +6,8 @@ from typing import Any
 from pilot import __version__
 from pilot.config import home
 from pilot.config.databases import database_settings
+from pilot.config.gateway import MAX_REQUEST_BYTES
 from pilot.config.options import Options, read_options
-from pilot.core.records.reports import MAX_BODY_BYTES
 
 PILOT = read_options(Options)
 
@@ -52,7 +52,6 @@ INSTALLED_APPS = [
     "drf_spectacular_sidecar",
 ]
 MIDDLEWARE = [
-    "pilot.web.middleware.drain_refused_bodies",
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "pilot.web.middleware.log_requests",
@@ -120,7 +119,9 @@ if PILOT.behind_tls_proxy:
     SILENCED_SYSTEM_CHECKS = ["security.W005", "security.W021"]
 
 # An upload may hold prompts or secrets, so it stays in memory and never becomes a temporary file.
-DATA_UPLOAD_MAX_MEMORY_SIZE = FILE_UPLOAD_MAX_MEMORY_SIZE = MAX_BODY_BYTES + 2**20
+DATA_UPLOAD_MAX_MEMORY_SIZE = FILE_UPLOAD_MAX_MEMORY_SIZE = MAX_REQUEST_BYTES
+DATA_UPLOAD_MAX_NUMBER_FILES = 100
+DATA_UPLOAD_MAX_NUMBER_FIELDS = 1000
 FILE_UPLOAD_HANDLERS = ["django.core.files.uploadhandler.MemoryFileUploadHandler"]
 
 REST_FRAMEWORK: dict[str, Any] = {
@@ -134,7 +135,12 @@ REST_FRAMEWORK: dict[str, Any] = {
 }
 SPECTACULAR_SETTINGS = {
     "TITLE": "pilot",
-    "DESCRIPTION": "Report runs of both sides, read their verdicts, and decide a cutover. Metadata only.",
+    "DESCRIPTION": (
+        "Report runs of both sides, read their verdicts, and decide a cutover. Metadata only.\n\n"
+        "The example bodies keep to a project of their own, `api-example`. Post its observations first. "
+        "A route with an `id` acts on the real object whose id you type."
+    ),
+    "SORT_OPERATIONS": "pilot.web.examples.page_order",
     "VERSION": __version__,
     "OAS_VERSION": "3.1.0",
     "SCHEMA_PATH_PREFIX": "/api/v1",

@@ -1,15 +1,19 @@
 """The web server's process: `python -m pilot.config.webserver HOST PORT [APPLICATION]`."""
 
+import pkgutil
 import sys
 
 from granian import Granian
 from granian.constants import HTTPModes, Interfaces
 from granian.log import LogLevels
 
+from pilot.config.gateway import Gateway
 from pilot.config.options import Options, read_options
 from pilot.config.supervisor import stop_with_parent
 
-_THREADS = 8
+
+def _load(application: str) -> Gateway:
+    return Gateway(pkgutil.resolve_name(application), read_options(Options).client_timeout_seconds)
 
 
 def main(host: str, port: int, application: str = "pilot.config.wsgi:application") -> None:
@@ -18,11 +22,10 @@ def main(host: str, port: int, application: str = "pilot.config.wsgi:application
         application,
         address=host,
         port=port,
-        interface=Interfaces.WSGI,
+        interface=Interfaces.ASGINL,
         http=HTTPModes.http1,
         websockets=False,
         workers=read_options(Options).web_processes,
-        blocking_threads=_THREADS,
         backpressure=512,
         respawn_failed_workers=True,
         workers_kill_timeout=4,
@@ -33,7 +36,7 @@ def main(host: str, port: int, application: str = "pilot.config.wsgi:application
                 name: {"class": "logging.StreamHandler", "formatter": "generic"} for name in ("console", "access")
             },
         },
-    ).serve()
+    ).serve(target_loader=_load)
 
 
 if __name__ == "__main__":

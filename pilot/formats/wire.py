@@ -1,11 +1,19 @@
 """JSON and JSON Lines as reporters send them, with numbers kept exact."""
 
 import json
+import re
+from collections.abc import Sequence
 from decimal import Decimal
+from itertools import islice
 from typing import Any
 
 from pilot.core.errors import RefusedError, TooLargeError
 from pilot.core.records.reports import MAX_RECORDS
+
+# 16 MiB of the shortest steps has 1.7 million. Parsed, a value takes many times the memory of its text.
+MAX_VALUES = 2_000_000
+_SLICE_BYTES = 2**16
+_LINE = re.compile(rb"\S[^\r\n]*")
 
 
 def _exact_float(spelling: str) -> float | Decimal:
@@ -29,6 +37,8 @@ _decoder = json.JSONDecoder(parse_float=_exact_float, parse_int=_bounded_int)
 
 def parse_json(document: bytes | str) -> Any:
     """Raises RefusedError with the position of the fault, never its text."""
+    if len(document) > MAX_VALUES:
+        _require_few_values([document.encode(errors="replace") if isinstance(document, str) else document])
     try:
         return _decoder.decode(document if isinstance(document, str) else document.decode("utf-8-sig"))
     except json.JSONDecodeError as error:
@@ -45,13 +55,32 @@ def parse_json(document: bytes | str) -> Any:
 def parse_records(body: bytes, *, lines: bool) -> list[Any]:
     """The records of a request. A line that is not JSON stands in the list as its RefusedError."""
     if lines:
-        records: list[Any] = [line for line in body.splitlines() if line.strip()]
+        records: list[Any] = [line[0] for line in islice(_LINE.finditer(body), MAX_RECORDS + 1)]
     else:
         parsed = parse_json(body)
         records = parsed if isinstance(parsed, list) else [parsed]
     if len(records) > MAX_RECORDS:
         raise TooLargeError("too_many_records", f"a request holds at most {MAX_RECORDS:,} records")
-    return [_parse_line(line) for line in records] if lines else records
+    if not lines:
+        return records
+    if len(body) > MAX_VALUES:
+        _require_few_values(records)
+    return [_parse_line(line) for line in records]
+
+
+def _require_few_values(documents: Sequence[bytes]) -> None:
+    """Counts the commas and opening brackets outside strings, a slice at a time, and builds nothing."""
+    count = 0
+    for document in documents:
+        text = document.replace(b"\\\\", b"").replace(b'\\"', b"")  # each quote that is left opens or closes a string
+        quotes = 0
+        for start in range(0, len(text), _SLICE_BYTES):
+            parts = text[start : start + _SLICE_BYTES].split(b'"')
+            count += sum(map(b"".join(parts[quotes % 2 :: 2]).count, b",[{"))
+            quotes += len(parts) - 1
+            if count > MAX_VALUES:
+                limits = f"{MAX_VALUES:,} JSON values and {MAX_RECORDS:,} records"
+                raise TooLargeError("too_many_values", f"a request holds at most {limits}")
 
 
 def _parse_line(line: bytes) -> Any:

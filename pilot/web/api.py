@@ -71,7 +71,7 @@ def operation(
     needs: Capability, *, answers: Any, body: Any = None, query: type[Record] | None = None
 ) -> Callable[[Method], Method]:
     """Opens a method to `needs`, and describes it. `answers` is a model, or maps statuses to models or None."""
-    responses = dict.fromkeys((400, 401, 403, 404, 503), Refusal) | ({409: Refusal, 413: Refusal} if body else {})
+    responses = dict.fromkeys((400, 401, 403, 404, 503, *((408, 409, 413) if body else ())), Refusal)
     described = extend_schema(
         request=body,
         parameters=_parameters(query) if query else [],
@@ -141,10 +141,7 @@ class ApiView(APIView):
         )
 
     def raw_body(self) -> bytes:
-        # The WSGI stream itself, because Django reads nothing of a chunked body, which has no Content-Length.
-        environment = self.request.META
-        is_chunked = not environment.get("CONTENT_LENGTH") and "HTTP_TRANSFER_ENCODING" in environment
-        body: bytes = environment["wsgi.input"].read(MAX_BODY_BYTES + 1) if is_chunked else self.request.body
+        body: bytes = self.request.body
         if len(body) <= MAX_BODY_BYTES:
             body = _unpacked(body, self.request.headers.get("Content-Encoding", ""))
         if len(body) > MAX_BODY_BYTES:

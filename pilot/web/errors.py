@@ -3,7 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import asdict
 
+from django.conf import settings
+from django.contrib.sessions.exceptions import SessionInterrupted
+from django.core.exceptions import DisallowedHost, RequestDataTooBig, TooManyFieldsSent, TooManyFilesSent
 from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.http.multipartparser import MultiPartParserError
 from django.template.loader import render_to_string
 
 from pilot.core.errors import (
@@ -16,6 +20,7 @@ from pilot.core.errors import (
     UnauthenticatedError,
     UnsupportedError,
 )
+from pilot.core.roles import Capability
 
 _STATUSES = {
     UnauthenticatedError: 401,
@@ -27,6 +32,7 @@ _STATUSES = {
 }
 _TITLES = {403: "Not allowed", 404: "Not found", 500: "Something went wrong", 503: "Unavailable for a moment"}
 RETRY_AFTER_SECONDS = 2
+TOO_LARGE = Problem(None, "body_too_large", "a request holds at most 16 MiB")
 
 
 def status_of(refusal: RefusedError) -> int:
@@ -49,6 +55,7 @@ def refuse(request: HttpRequest, status: int, problems: Sequence[Problem], revis
             "title": _TITLES.get(status, "Refused"),
             "was_posted": request.method == "POST",
             "has_changed": bool(revision),
+            "may_read": not hasattr(request, "actor") or request.actor.can(Capability.READ),
         }
         response = HttpResponse(render_to_string("web/error.html", context), status=status)
     if status == 401:
@@ -64,8 +71,25 @@ def unavailable(request: HttpRequest) -> HttpResponse:
 
 
 def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
-    message = "the request is malformed, or its host is not in PILOT_ALLOWED_HOSTS"
-    return refuse(request, 400, [Problem(None, "bad_request", message)])
+    """What Django refuses before a view can. Its own words would quote the request."""
+    status, rule = 400, "bad_request"
+    match exception:
+        case RequestDataTooBig():
+            return refuse(request, 413, [TOO_LARGE])
+        case DisallowedHost():
+            message = "the request's host is not in PILOT_ALLOWED_HOSTS"
+        case TooManyFilesSent():
+            status, rule = 413, "too_many_files"
+            message = f"an upload holds at most {settings.DATA_UPLOAD_MAX_NUMBER_FILES} files; send them in parts"
+        case TooManyFieldsSent():
+            message = f"a form or a query holds at most {settings.DATA_UPLOAD_MAX_NUMBER_FIELDS:,} values"
+        case MultiPartParserError():
+            message = "the upload is not a whole multipart form; send it again"
+        case SessionInterrupted():
+            message = "your sign-in ended meanwhile; sign in again"
+        case _:
+            message = "the request is malformed; a form must be in UTF-8"
+    return refuse(request, status, [Problem(None, rule, message)])
 
 
 def forbidden(request: HttpRequest, exception: Exception) -> HttpResponse:

@@ -1,27 +1,23 @@
-"""The access log, what trusted proxies say, and the one place where refusals and database faults become answers."""
+"""The access log, and the one place where refusals and database faults become answers."""
 
 import logging
 import time
-from collections.abc import Callable, Iterator
-from contextlib import suppress
-from typing import BinaryIO
+from collections.abc import Callable
 
 from django.conf import settings
-from django.core.exceptions import RequestDataTooBig
 from django.db import InterfaceError, InternalError, OperationalError, connection
-from django.http import HttpRequest, HttpResponse, HttpResponseBase, StreamingHttpResponse
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.middleware.common import CommonMiddleware
 
+from pilot.config.gateway import BODY_STALLED
 from pilot.core.errors import Problem, RefusedError
-from pilot.web.errors import refuse, status_of, unavailable
+from pilot.web.errors import TOO_LARGE, refuse, status_of, unavailable
 
 logger = logging.getLogger("pilot.requests")
 
 Responder = Callable[[HttpRequest], HttpResponse]
 _METHODS = frozenset({"GET", "HEAD", "POST", "PATCH", "PUT", "DELETE", "OPTIONS"})
-_PIECE_BYTES = 2**16
-_DISCARD_SECONDS = 10
-_TOO_LARGE = Problem(None, "body_too_large", "a request holds at most 16 MiB")
+_STALLED = Problem(None, "request_timeout", "the request's body did not arrive in time; send it again")
 
 
 def log_requests(respond: Responder) -> Responder:
@@ -46,41 +42,9 @@ def log_requests(respond: Responder) -> Responder:
     return middleware
 
 
-def drain_refused_bodies(respond: Responder) -> Responder:
-    """Refuses at once, and then reads on. Most clients send all before they read, and would see only a broken pipe."""
-
-    def middleware(request: HttpRequest) -> HttpResponseBase:
-        response = respond(request)
-        if response.status_code < 300 or response.streaming:
-            return response
-        if not _is_chunked(request) and _declared_length(request) <= _PIECE_BYTES:
-            return response
-        if not request.META.get("wsgi.input_terminated"):  # without it, reading past the body's end would wait
-            return response
-        pieces = _then_discard(response.content, request.META["wsgi.input"])
-        lingering = StreamingHttpResponse(pieces, status=response.status_code, headers=response.headers)
-        lingering.cookies = response.cookies
-        lingering["Content-Length"] = len(response.content)
-        return lingering
-
-    return middleware  # type: ignore[return-value]
-
-
-def _then_discard(content: bytes, body: BinaryIO) -> Iterator[bytes]:
-    yield content
-    deadline = time.monotonic() + _DISCARD_SECONDS
-    with suppress(OSError, RuntimeError):
-        while body.read(_PIECE_BYTES) and time.monotonic() < deadline:
-            pass
-
-
 def _declared_length(request: HttpRequest) -> int:
     length = request.META.get("CONTENT_LENGTH") or "0"
     return int(length) if str(length).isdecimal() else 0
-
-
-def _is_chunked(request: HttpRequest) -> bool:
-    return "HTTP_TRANSFER_ENCODING" in request.META and not request.META.get("CONTENT_LENGTH")
 
 
 class SlashMiddleware(CommonMiddleware):
@@ -102,17 +66,15 @@ class RefusalMiddleware:
 
     def __call__(self, request: HttpRequest) -> HttpResponse:
         if _declared_length(request) > settings.DATA_UPLOAD_MAX_MEMORY_SIZE:
-            return refuse(request, 413, [_TOO_LARGE])
-        if _is_chunked(request) and not request.path.startswith("/api/"):  # Django would read it as an empty form
-            return refuse(request, 411, [Problem(None, "length_required", "a form needs a Content-Length header")])
+            return refuse(request, 413, [TOO_LARGE])
+        if request.META.get(BODY_STALLED):
+            return refuse(request, 408, [_STALLED])
         return self._respond(request)
 
     def process_exception(self, request: HttpRequest, fault: Exception) -> HttpResponse | None:
         if isinstance(fault, RefusedError):
             request.refused_by = fault.rule  # type: ignore[attr-defined]
             return refuse(request, status_of(fault), fault.problems, getattr(fault, "revision", ""))
-        if isinstance(fault, RequestDataTooBig):
-            return refuse(request, 413, [_TOO_LARGE])
         if isinstance(fault, OperationalError | InterfaceError | InternalError):
             logger.warning("the database is unavailable", exc_info=fault)
             if not connection.in_atomic_block:

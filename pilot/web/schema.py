@@ -11,6 +11,8 @@ from drf_spectacular.openapi import AutoSchema
 from drf_spectacular.plumbing import ResolvedComponent
 from drf_spectacular.renderers import OpenApiJsonRenderer
 
+from pilot.web.examples import example_body
+
 
 class PilotSchema(AutoSchema):
     def get_auth(self) -> list[dict[str, Any]]:
@@ -30,9 +32,12 @@ class PilotSchema(AutoSchema):
     def _get_request_body(self, direction: Any = "request") -> Any:
         method, self.method = self.method, "POST" if self.method == "DELETE" else self.method  # it may take a reason
         try:
-            return super()._get_request_body(direction)  # type: ignore[no-untyped-call]
+            body = super()._get_request_body(direction)  # type: ignore[no-untyped-call]
         finally:
             self.method = method
+        for media_type, content in (body["content"] if body else {}).items():
+            content["example"] = example_body(method, self.path.removeprefix("/api/v1/"), media_type)
+        return body
 
     def _get_request_for_media_type(self, serializer: Any, direction: Any = "request") -> Any:
         schema, _ = super()._get_request_for_media_type(serializer, direction)  # type: ignore[no-untyped-call]

@@ -77,3 +77,8 @@ def test_a_body_of_a_gigabyte_is_unpacked_no_further_than_the_limit(post):
         tracemalloc.stop()
     assert refusal(answer) == (413, "body_too_large")
     assert peak < 4 * MAX_BODY_BYTES
+
+
+@pytest.mark.parametrize("route", ["observations/", "intakes/", "versions/"])
+def test_a_small_body_that_unpacks_to_millions_of_values_is_refused(post, route):
+    assert refusal(post(gzip.compress(b"[" + b"{}," * 5 * 2**20, 1), route=route)) == (413, "too_many_values")

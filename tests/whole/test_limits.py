@@ -52,7 +52,7 @@ def test_a_body_that_is_declared_too_large_is_refused_before_any_of_it_is_sent(s
 def test_a_sender_of_a_large_body_can_read_any_other_refusal_too(server):
     assert post(server, "/api/v1/observations/", padded(15 * MIB), token="revoked")[0] == 401
     assert post(server, "/login/", padded(20 * MIB))[0] == 413
-    assert post(server, "/login/", iter([padded(8 * MIB)]))[0] == 411
+    assert post(server, "/login/", iter([padded(20 * MIB)]))[0] == 413
 
 
 def test_a_request_may_have_10000_records(server):
