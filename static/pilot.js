@@ -71,6 +71,26 @@ document.addEventListener("keydown", (event) => {
   rows[Math.max(rows.indexOf(document.activeElement) + step, 0)]?.focus();
 });
 
+// Forms
+
+// One press sends a form once: neither a double click nor a second Enter sends it again.
+document.addEventListener("click", (event) => {
+  if (event.detail > 1 && event.target.closest("form[hx-post] button")) event.preventDefault();
+}, true);
+document.addEventListener("submit", (event) => {
+  if (!event.target.matches(".htmx-request")) return;
+  event.preventDefault();
+  event.stopPropagation();
+}, true);
+
+// "All projects" and a choice of some rule each other out.
+document.addEventListener("input", ({ target }) => {
+  const choices = target.closest("fieldset.projects");
+  if (!choices || !(target.checked || (target.type === "text" && target.value))) return;
+  const others = target.name === "all_projects" ? "[name=projects]" : "[name=all_projects]";
+  for (const box of all(others, choices)) box.checked = false;
+});
+
 // Refusals and failures
 
 const trouble = document.getElementById("trouble");

@@ -16,9 +16,14 @@ class User(AbstractBaseUser):
     projects = models.JSONField(default=list)  # refs; empty means every project
     is_service = models.BooleanField(default=False)
     is_active = models.BooleanField(default=True)
+    deactivations = models.IntegerField(default=0)
 
     objects = BaseUserManager["User"]()
     USERNAME_FIELD = "username"
+
+    def get_session_auth_hash(self) -> str:
+        """A session ends when this changes: with the password, and at each deactivation."""
+        return f"{super().get_session_auth_hash()}{self.deactivations or ''}"
 
     @property
     def actor(self) -> Actor:
@@ -35,6 +40,8 @@ class Token(models.Model):
     projects = models.JSONField(default=list)
     created_ns = models.BigIntegerField(default=time.time_ns)
     revoked_ns = models.BigIntegerField(null=True)
+    label = models.TextField(default="")
+    last_used_ns = models.BigIntegerField(null=True)  # to the minute
 
 
 class SetupCode(models.Model):

@@ -8,6 +8,8 @@ from django.http import HttpRequest, HttpResponse
 from django.utils.functional import SimpleLazyObject
 
 from pilot.access.models import User
+from pilot.access.selectors import users_named
+from pilot.access.services.names import lock_names
 from pilot.audit import services as audit
 from pilot.core.actor import SYSTEM
 from pilot.core.errors import ForbiddenError, RefusedError
@@ -42,11 +44,11 @@ def _address(text: str) -> IPv4Address | IPv6Address | None:
     return getattr(address, "ipv4_mapped", None) or address
 
 
-def user_named(header: str) -> User:
+def _user_for(header: str) -> User:
     """The person whom the proxy names. An unknown one is created only under PILOT_PROXY_NEW_USER_ROLE."""
     name = _user_name(header)
     # Whatever the letter case: one person must not become two, and then approve their own proposal.
-    user = User.objects.filter(username__iexact=name).order_by("is_service", "pk").first() or _create(name.lower())
+    user = users_named(name).first() or _create(name.lower())
     if user.is_service or not user.is_active:
         raise ForbiddenError("inactive_user", "your name belongs to a deactivated user or to a service account")
     return user
@@ -72,8 +74,9 @@ def _create(name: str) -> User:
     if role is None:
         raise ForbiddenError("unknown_user", "you are signed in at the proxy, but have no user here; ask an admin")
     with write_transaction():
-        user, is_new = User.objects.get_or_create(username=name, defaults={"role": role, "password": "!"})
-        if is_new:
+        lock_names()
+        if not (user := users_named(name).first()):
+            user = User.objects.create(username=name, role=role, password="!")
             audit.record(SYSTEM, "user.create", f"user:{name}", role=role, projects=[], proxy=True)
     return user
 
@@ -90,7 +93,7 @@ def read_proxy_headers(respond: Responder) -> Responder:
             header = settings.PILOT.proxy_user_header
             if header and (name := request.headers.get(header, "").strip()):
                 # No session is made, so access ends when the proxy's does. Lazy, because the API takes tokens alone.
-                request.user = SimpleLazyObject(lambda: user_named(name))  # type: ignore[assignment]
+                request.user = SimpleLazyObject(lambda: _user_for(name))  # type: ignore[assignment]
                 request.is_signed_in_by_proxy = True  # type: ignore[attr-defined]
         return respond(request)
 

@@ -7,7 +7,7 @@ from pydantic import Field
 from pilot.core.revisions import Revision
 from pilot.core.roles import Role
 from pilot.core.validation.base import Record
-from pilot.core.validation.values import Refs, SafeRef
+from pilot.core.validation.values import Refs, SafeRef, SafeSummary
 
 Password = Annotated[str, Field(strict=True, max_length=1024, repr=False)]
 
@@ -27,7 +27,16 @@ class UserChange(Record):
     revision: Revision = ""
 
 
-class NewToken(Record):
-    owner: SafeRef
+class TokenRequest(Record):
     role: Role
     projects: Refs = ()
+    label: SafeSummary = ""
+    form_key: Annotated[str, Field(pattern=r"^([0-9a-f]{32})?$", repr=False)] = ""
+
+
+class NewToken(TokenRequest):
+    owner: SafeRef
+
+
+class NewServiceAccount(TokenRequest):
+    name: SafeRef

@@ -25,7 +25,7 @@ ROOT_URLCONF = "pilot.config.urls"
 TIME_ZONE = "UTC"
 USE_I18N = False
 
-# Each of these may have `urls` and `handlers` modules, which are found by name.
+# Each of these may have `urls`, `handlers` and `chores` modules, which are found by name.
 PILOT_APPS = [
     "pilot.jobs",
     "pilot.audit",
@@ -89,10 +89,7 @@ WHITENOISE_USE_FINDERS = True
 
 AUTH_USER_MODEL = "access.User"
 LOGIN_URL = "login"
-AUTH_PASSWORD_VALIDATORS = [
-    {"NAME": "django.contrib.auth.password_validation.MinimumLengthValidator", "OPTIONS": {"min_length": 12}},
-    {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},
-]
+AUTH_PASSWORD_VALIDATORS = [{"NAME": "pilot.access.passwords.GuessablePasswordValidator"}]
 MESSAGE_STORAGE = "django.contrib.messages.storage.cookie.CookieStorage"
 SESSION_COOKIE_NAME = "pilot_session"
 CSRF_COOKIE_NAME = "pilot_csrf"

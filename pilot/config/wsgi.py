@@ -7,6 +7,7 @@ from django.core.handlers.wsgi import WSGIHandler
 from django.urls import reverse
 
 from pilot.config.boot import boot
+from pilot.config.discovery import app_modules
 from pilot.config.garbage import tune_garbage_collection
 from pilot.config.supervisor import stop_with
 
@@ -18,4 +19,6 @@ sys.setswitchinterval(0.0005)
 boot(migrate=False)
 application = WSGIHandler()
 reverse("healthz")  # imports every view now, instead of in the first request
+for chores in app_modules("chores"):
+    chores.start()
 tune_garbage_collection()

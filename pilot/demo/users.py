@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from random import Random
 
-from pilot.access.services.users import ensure_service_account
+from pilot.access.services.names import ensure_service_account
 from pilot.core.actor import Actor
 from pilot.core.roles import Role
 from pilot.storage.transactions import write_transaction

@@ -10,7 +10,7 @@ import sqlite3
 import tempfile
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
@@ -53,8 +53,8 @@ def back_up(home: Path, target: Path, *, replace: bool = False) -> None:
         _put_in_place(draft, target)
 
 
-def restore(source: Path, home: Path) -> None:
-    """Checks the whole backup before the home gains a file, and never replaces one."""
+def restore(source: Path, home: Path, *, prepare: Callable[[Path], object] = lambda draft: None) -> None:
+    """Checks the whole backup, and lets `prepare` change its copy, before the home gains a file. It replaces none."""
     _require_empty(home)
     with _opened(source) as archive:
         names = _listed_files(archive)
@@ -66,6 +66,7 @@ def restore(source: Path, home: Path) -> None:
             if not all(_is_sound(scratch / name) for name in names if name != SECRET_KEY_FILE):
                 raise _damaged()
             _require_known_schema(scratch / DATABASE_FILE)
+            prepare(scratch)
             with locked(home):
                 _require_empty(home)
                 for name in names:

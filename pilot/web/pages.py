@@ -7,6 +7,7 @@ from typing import Any
 from django.contrib import messages
 from django.contrib.auth.views import redirect_to_login
 from django.http import HttpRequest, HttpResponse, HttpResponseBase, HttpResponseNotAllowed, HttpResponseRedirect
+from django.urls import reverse
 from django.utils.cache import patch_vary_headers
 from django_htmx.http import HttpResponseClientRedirect
 from django_htmx.middleware import HtmxDetails
@@ -35,6 +36,8 @@ def page(get: Capability | None = None, *, post: Capability | None = None) -> Ca
         def guarded(request: PageRequest, **kwargs: Any) -> HttpResponseBase:
             if request.method not in needs:
                 return HttpResponseNotAllowed(needs)
+            if request.path == "/" and not request.actor.can(Capability.READ):
+                return HttpResponseRedirect(reverse("account"))  # a reporter's home
             request.actor.require(needs[request.method])
             return view(request, **kwargs)
 

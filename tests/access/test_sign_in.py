@@ -10,6 +10,7 @@ from pilot.access.services.sign_in import TRIES_PER_NAME
 from pilot.access.services.tokens import create_token
 from pilot.access.services.users import create_user
 from pilot.core.actor import LOCAL
+from pilot.core.errors import RefusedError
 from pilot.core.times import HOUR
 
 pytestmark = pytest.mark.django_db
@@ -68,27 +69,47 @@ def test_changing_a_password_ends_other_sign_ins(client, person):
     assert [browser.get("/account/").status_code for browser in (client, elsewhere)] == [200, 302]
 
 
-def test_an_admin_makes_changes_and_deactivates_a_user(client, signed_in):
-    admin = signed_in("admin")
-    assert admin.post("/users/", RIGHT | {"role": "viewer", "projects": "shop, bank"}).status_code == 303
-    assert admin.post("/users/", RIGHT | {"role": "viewer"}).status_code == 409
-    assert admin.post("/users/", RIGHT | {"role": "viewer", "username": "me@example.test"}).status_code == 400
-    person = User.objects.get(username="person")
-    assert person.projects == ["shop", "bank"]
-    assert client.post("/login/", RIGHT).status_code == 303
-    admin.post(f"/users/{person.pk}/", {"role": "viewer"})
-    assert client.get("/runs/").status_code == 302
+def test_a_name_signs_in_whatever_its_case_and_its_failures_count_together(client, person):
+    assert client.post("/login/", RIGHT | {"username": "Person"}).status_code == 303
+    for name in ("person", "Person", "PERSON", "pERSON", "persoN"):
+        client.post("/login/", WRONG | {"username": name})
+    assert client.post("/login/", RIGHT).status_code == 429
 
 
-def test_an_admin_cannot_reduce_their_own_access(signed_in):
-    admin = signed_in("admin")
-    answer = admin.post(f"/users/{User.objects.get().pk}/", {"role": "viewer", "is_active": "on"})
-    assert answer.status_code == 409
+def test_a_reset_lifts_the_lock_and_the_page_says_whom_to_ask(client, person, signed_in):
+    answers = [client.post("/login/", WRONG) for _ in range(TRIES_PER_NAME + 1)]
+    assert "ask an admin" in answers[-1].text and "admins to reset it" in client.get("/login/").text
+    reset = {"role": "viewer", "all_projects": "on", "is_active": "on", "password": "another long phrase"}
+    signed_in("admin").post(f"/users/{person.pk}/", reset)
+    assert client.post("/login/", RIGHT | {"password": reset["password"]}).status_code == 303
 
 
-def test_a_new_token_is_shown_once_and_not_cached(signed_in):
-    admin = signed_in("admin")
-    answer = admin.post("/users/tokens/", {"owner": "runner", "role": "reporter"})
-    assert answer["Cache-Control"] == "no-store"
-    assert answer.context["secret"] in answer.text
-    assert answer.context["secret"] not in admin.get("/users/").text
+def test_an_admin_who_resets_their_own_password_stays_signed_in_there_alone(signed_in):
+    here, elsewhere = signed_in("admin"), signed_in("admin")
+    reset = {"role": "admin", "all_projects": "on", "is_active": "on", "password": "another long phrase"}
+    assert here.post(f"/users/{User.objects.get().pk}/", reset).status_code == 303
+    assert [browser.get("/users/").status_code for browser in (here, elsewhere)] == [200, 302]
+
+
+@pytest.mark.parametrize(
+    "password",
+    [
+        *("123456789012", "830471926504", "aaaaaaaaaaaa", "abcdefghijkl", "qwertyuiop123456", "xk7xk7xk7xk7"),
+        *("passwordpassword", "Password1234!", "Wilhelmina2026", " " * 12, "too short"),
+    ],
+)
+def test_a_password_that_is_easy_to_guess_is_refused(password):
+    with pytest.raises(RefusedError, match="weak_password"):
+        create_user(LOCAL, NewUser(username="wilhelmina", role="viewer", password=password))
+
+
+@pytest.mark.parametrize("password", ["lamp otter gravel", "x9Lq-2vRt_8mWz4K", "сосна река утюг"])
+def test_words_or_random_characters_make_a_password(password):
+    assert create_user(LOCAL, NewUser(username="person", role="viewer", password=password)).check_password(password)
+
+
+def test_a_reporter_lands_on_a_page_of_their_own(signed_in):
+    reporter = signed_in("reporter")
+    landing = reporter.get("/", follow=True)
+    assert landing.status_code == 200 and "A reporter sends results" in landing.text
+    assert "Overview" not in reporter.get("/runs/").text

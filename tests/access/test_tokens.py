@@ -72,3 +72,36 @@ def test_the_command_prints_a_token_alone_and_lists_and_revokes_it(server):
     assert facts == ["nightly", "viewer", "shop", "active"]
     assert server.command("token", "revoke", token_id).returncode == 0
     assert server.call("GET", "runs/", token=secret).status_code == 401
+
+
+def test_a_name_in_another_case_is_the_same_owner():
+    User.objects.create(username="ötto", role="viewer", projects=["shop"])
+    actor = actor_for_token(token("Ötto", "viewer"))
+    assert (actor.name, actor.projects, User.objects.count()) == ("ötto", {"shop"}, 1)
+
+
+def test_ones_own_token_is_never_above_oneself_nor_anothers(signed_in, api):
+    api.send(both() + both(project="bank"))
+    viewer, form = signed_in("viewer", "shop"), {"role": "viewer", "all_projects": "on", "owner": "approver-bot"}
+    assert "bank" not in viewer.get("/account/").text
+    for too_much in ({"role": "operator"}, {"role": "reporter"}):
+        assert viewer.post("/account/tokens/", form | too_much).status_code == 400
+    for too_far in ({"projects": "bank"}, {"new_project": "bank"}):
+        assert viewer.post("/account/tokens/", {"role": "viewer"} | too_far).status_code == 400
+    secret = viewer.post("/account/tokens/", form).context["secret"]
+    assert (actor_for_token(secret).name, actor_for_token(secret).projects) == ("viewer", {"shop"})
+    anothers, own = Token.objects.order_by("pk")
+    assert viewer.post(f"/account/tokens/{anothers.pk}/revoke/").status_code == 404
+    assert viewer.post(f"/account/tokens/{own.pk}/revoke/").status_code == 303
+    assert actor_for_token(secret) is None
+
+
+def test_a_form_that_is_sent_twice_makes_one_token_and_shows_it_only_for_moments(signed_in):
+    viewer = signed_in("viewer")
+    form = {"role": "viewer", "all_projects": "on", "form_key": viewer.get("/account/").context["form_key"]}
+    first, second = (viewer.post("/account/tokens/", form) for _ in range(2))
+    assert first.context["secret"] == second.context["secret"] and Token.objects.count() == 1
+    assert first["Cache-Control"] == "no-store" and first.context["secret"] not in viewer.get("/account/").text
+    Token.objects.update(created_ns=1)
+    assert viewer.post("/account/tokens/", form).status_code == 409
+    assert signed_in("operator").post("/account/tokens/", form).context["secret"] != first.context["secret"]

@@ -77,6 +77,22 @@ def test_a_served_home_comes_back_with_its_runs_tokens_key_and_history(site):
     assert site.start().run()["verdict"] == "match"
 
 
+@pytest.mark.skipif(bool(POSTGRES_URL), reason="backup is for SQLite")
+@pytest.mark.parametrize("options", [[], ["--revoke-tokens"]])
+def test_a_restore_ends_sessions_and_lists_who_has_access_again(site, options):
+    database = site.home / "pilot.sqlite3"
+    execute(database, "INSERT INTO django_session VALUES ('key', 'data', '2999-01-01')")
+    back_up(site.home, site.folder / "saved")
+    shutil.rmtree(site.home)
+
+    listed = site.command("restore", "saved", *options).stdout.splitlines()
+
+    token = f"token\t{site.token('admin').split('_')[1]}\tadmin-bot\tadmin\t*\tactive"
+    assert "user\tviewer\tviewer\t*" in listed and (token in listed) == (not options)
+    assert read(database, "SELECT COUNT(*) FROM django_session") == 0
+    assert read(database, "SELECT COUNT(*) FROM access_token WHERE revoked_ns IS NULL") == (0 if options else 5)
+
+
 def test_postgresql_is_pointed_to_its_own_tools(blank_site):
     done = blank_site.command("backup", "saved", PILOT_DATABASE_URL="postgresql://pilot@127.0.0.1/pilot")
     assert done.returncode == 2 and "pg_dump" in done.stderr

@@ -102,7 +102,7 @@ def writes(world):
     return {API + pattern: write for pattern, write in api.items()} | {
         "users/": ("admin", person | {"username": "newcomer"}),
         "users/<int:pk>/": ("admin", person | {"password": ""}),
-        "users/tokens/": ("admin", {"owner": "new-bot", "role": "viewer", "projects": world.project}),
+        "users/tokens/": ("admin", {"owner": "spare-bot", "role": "viewer", "projects": world.project}),
         "users/tokens/<int:pk>/revoke/": ("admin", {}),
         "intakes/": ("reporter", intake),
         "import/": ("reporter", upload),

@@ -17,6 +17,7 @@ from tests.whole.world import World
 
 # Each of these guards itself, or holds nothing of any project. Whatever else declares no need fails the first test.
 UNDECLARED = {"setup/", "login/", "logout/", "account/", "healthz", "metrics", f"{API}schema/", f"{API}docs/"}
+UNDECLARED |= {"account/tokens/", "account/tokens/<int:pk>/revoke/"}
 
 
 @pytest.fixture
@@ -87,7 +88,7 @@ def test_each_role_can_do_what_it_may_and_nothing_else(world, caller, role):
     for route, method, address, body in requests(world):
         status, text = user.ask(route, method, address, body)
         if route.needs[method] not in CAPABILITIES[role]:
-            is_right = status == 403 and "foreign" not in text
+            is_right = status == (302 if address == "/" else 403) and "foreign" not in text
         else:
             # A rule of the service may still say no: the execution is unfinished, or another proposed the cutover
             # or started the import.
@@ -142,5 +143,5 @@ def test_no_form_works_without_its_csrf_token(world):
     client = Client(enforce_csrf_checks=True)
     client.force_login(User.objects.create(username="admin", role="admin"))
     forms = [address for route, method, address, _ in requests(world) if method == "POST" and not route.is_api]
-    for address in [*forms, "/login/", "/logout/", "/account/"]:
+    for address in [*forms, "/login/", "/logout/", "/account/", "/account/tokens/", "/account/tokens/1/revoke/"]:
         assert "form has expired" in client.post(address).text, address

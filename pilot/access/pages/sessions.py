@@ -1,4 +1,4 @@
-"""The first admin, signing in and out, and one's own password."""
+"""The first admin, and signing in and out."""
 
 from django.contrib import auth
 from django.http import HttpRequest, HttpResponse
@@ -7,11 +7,9 @@ from django.urls import reverse
 from django.utils.http import url_has_allowed_host_and_scheme
 from django.views.decorators.http import require_http_methods, require_POST
 
-from pilot.access.models import User
 from pilot.access.services.first_admin import create_first_admin, has_admin, require_setup_code
 from pilot.access.services.sign_in import check_credentials
-from pilot.access.services.users import change_own_password
-from pilot.web.pages import PageRequest, done, signed_in
+from pilot.web.pages import done
 
 _form = require_http_methods(["GET", "HEAD", "POST"])
 
@@ -43,15 +41,3 @@ def login(request: HttpRequest) -> HttpResponse:
 def logout(request: HttpRequest) -> HttpResponse:
     auth.logout(request)
     return done(request, reverse("login"))
-
-
-@_form
-@signed_in
-def account(request: PageRequest) -> HttpResponse:
-    user = request.user
-    assert isinstance(user, User)
-    if request.method != "POST":
-        return render(request, "access/account.html", {"user": user})
-    change_own_password(user, request.POST.get("old_password", ""), request.POST.get("password", ""))
-    auth.update_session_auth_hash(request, user)
-    return done(request, reverse("account"), "Your password is changed, and your other sign-ins have ended.")

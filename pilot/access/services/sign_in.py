@@ -9,6 +9,7 @@ from django.utils import timezone
 from django.utils.crypto import salted_hmac
 
 from pilot.access.models import LoginAttempt, User
+from pilot.access.selectors import folded, user_named
 from pilot.core.errors import RefusedError, ThrottledError
 from pilot.core.times import SECOND
 from pilot.storage.transactions import delete_in_batches, write_transaction
@@ -21,7 +22,9 @@ TRIES_PER_ADDRESS = 50
 def check_credentials(username: str, password: str, address: str) -> User:
     """Attempts count per address, so a stranger cannot lock a user out from elsewhere."""
     now = time.time_ns()
-    address_hash, name_hash = _keyed(address), _keyed(username)
+    named = user_named(username) if username.isprintable() else None
+    # Failures count against one password, so any reset lifts the lock.
+    address_hash, name_hash = _keyed(address), _keyed(f"{folded(username)} {named.password if named else ''}")
     from_address = LoginAttempt.objects.filter(address_hash=address_hash)
     for_name = from_address.filter(name_hash=name_hash)
     # The attempt is stored before it is counted or tried, so that parallel guesses count too.
@@ -31,8 +34,11 @@ def check_credentials(username: str, password: str, address: str) -> User:
     if for_name.count() > TRIES_PER_NAME or from_address.count() > TRIES_PER_ADDRESS:
         with write_transaction():
             attempt.delete()  # or knocking would prolong the wait
-        raise ThrottledError("too_many_attempts", f"too many failed sign-ins; try again in {COOL_OFF_MINUTES} minutes")
-    user = authenticate(username=username, password=password) if username.isprintable() else None
+        advice = f"try again in {COOL_OFF_MINUTES} minutes"
+        if for_name.count() >= TRIES_PER_NAME:
+            advice += ", or ask an admin to reset your password"
+        raise ThrottledError("too_many_attempts", f"too many failed sign-ins; {advice}")
+    user = authenticate(username=named.username if named else "", password=password)  # as slow for an unknown name
     if not isinstance(user, User):
         raise RefusedError("wrong_credentials", "the name or the password is wrong")
     with write_transaction():
@@ -42,6 +48,11 @@ def check_credentials(username: str, password: str, address: str) -> User:
 
 def _keyed(text: str) -> str:
     return salted_hmac("pilot.sign_in", text, algorithm="sha256").hexdigest()
+
+
+def end_all_sessions() -> None:
+    with write_transaction():
+        Session.objects.all().delete()
 
 
 def forget_sign_ins() -> None:
