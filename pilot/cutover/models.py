@@ -5,7 +5,7 @@ from typing import Any
 from django.db import models
 from pydantic_core import from_json
 
-from pilot.core.times import SECOND
+from pilot.core.times import DAY, SECOND
 from pilot.runs.models import Automation
 
 
@@ -87,3 +87,11 @@ class WebhookOutbox(models.Model):
     failures = models.IntegerField(default=0)
     last_outcome = models.TextField(default="")  # a status code, or the kind of fault
     delivered_ns = models.BigIntegerField(null=True)
+    dropped = models.IntegerField(default=0)  # messages, ever
+    dropped_ns = models.BigIntegerField(null=True)
+    dropped_outcome = models.TextField(default="")
+
+    @property
+    def has_dropped_lately(self) -> bool:
+        """Later deliveries do not bring back the news that was lost, so it stays in view for a week."""
+        return self.dropped_ns is not None and time.time_ns() - self.dropped_ns < 7 * DAY

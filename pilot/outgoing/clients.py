@@ -3,10 +3,25 @@
 import logging
 import ssl
 from collections.abc import Mapping
+from functools import partial
+from typing import Any
 
 import httpx
 
 from pilot import __version__
+from pilot.outgoing.deadline import within
+
+
+class HttpClient(httpx.Client):
+    """`limit_seconds` bounds a whole call. httpx's own time-outs start anew with every byte."""
+
+    def __init__(self, limit_seconds: float, **options: Any) -> None:
+        super().__init__(**options)
+        self.limit_seconds = limit_seconds
+
+    def send(self, request: httpx.Request, *, stream: bool = False, **options: Any) -> httpx.Response:
+        send = partial(super().send, request, stream=stream, **options)
+        return send() if stream else within(self.limit_seconds, send)  # `calls.exchange` bounds a stream to its end
 
 
 def http_client(
@@ -17,12 +32,13 @@ def http_client(
     direct: bool,
     connect_seconds: float | None = None,
     headers: Mapping[str, str] | None = None,
-) -> httpx.Client:
-    """It follows no redirect. A `direct` one ignores the environment's proxies, and uses the system's certificates."""
+) -> HttpClient:
+    """It follows no redirect, and `timeout_seconds` is for a whole call. A `direct` one ignores proxy variables."""
     # These log each request's address, and an answer's reason phrase and headers.
     for name in ("httpx", "httpcore"):
         logging.getLogger(name).setLevel(logging.WARNING)
-    return httpx.Client(
+    return HttpClient(
+        timeout_seconds,
         base_url=base_url,
         headers={
             "User-Agent": f"pilot/{__version__}",
@@ -32,8 +48,15 @@ def http_client(
         timeout=httpx.Timeout(timeout_seconds, connect=connect_seconds or timeout_seconds),
         follow_redirects=False,
         trust_env=not direct,
-        verify=ssl.create_default_context() if direct else True,
+        verify=_trust_store(),
     )
+
+
+def _trust_store() -> ssl.SSLContext:
+    """The public authorities, which some systems lack, and the system's own, which SSL_CERT_FILE may name."""
+    context = httpx.create_ssl_context(trust_env=False)
+    context.load_default_certs()
+    return context
 
 
 def is_web_address(text: str) -> bool:

@@ -1,5 +1,6 @@
 """Why a call failed, in safe words. An error's own text may hold an address, a token or the other side's words."""
 
+import ssl
 from collections.abc import Iterator
 from contextlib import contextmanager
 from enum import StrEnum
@@ -37,11 +38,11 @@ def fault_of_status(status: int) -> CallFault:
 
 
 class NoAnswerError(Exception):
-    """`cause` is the name of the error's type, such as ConnectError."""
+    """`cause` is one safe word: the fault, `untrusted_certificate`, or the error's type, such as ConnectError."""
 
-    def __init__(self, fault: CallFault, cause: str) -> None:
-        super().__init__(cause)
-        self.fault, self.cause = fault, cause
+    def __init__(self, fault: CallFault, cause: str = "") -> None:
+        self.fault, self.cause = fault, cause or fault.value
+        super().__init__(self.cause)
 
 
 @contextmanager
@@ -49,6 +50,14 @@ def safe_errors() -> Iterator[None]:
     """Turns what a client raises into a NoAnswerError."""
     try:
         yield
+    except (httpx.TimeoutException, TimeoutError):
+        raise NoAnswerError(CallFault.TIMEOUT) from None
     except (httpx.HTTPError, httpx.InvalidURL) as error:
-        fault = CallFault.TIMEOUT if isinstance(error, httpx.TimeoutException) else CallFault.UNAVAILABLE
-        raise NoAnswerError(fault, type(error).__name__) from None
+        cause = "untrusted_certificate" if _is_untrusted(error) else type(error).__name__
+        raise NoAnswerError(CallFault.UNAVAILABLE, cause) from None
+
+
+def _is_untrusted(error: BaseException | None) -> bool:
+    while error and not isinstance(error, ssl.SSLCertVerificationError):
+        error = error.__cause__ or error.__context__
+    return error is not None

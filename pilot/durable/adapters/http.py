@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from typing import Any, TypeVar
+from urllib.parse import quote
 
 from pydantic_core import to_json
 
@@ -23,6 +24,7 @@ from pilot.core.records.reports import ShadowComparison
 from pilot.core.validation.base import Record
 from pilot.durable.adapters.answers import CarriedTasks, Claim, CurrentChainRun, GitOps, PlanStatus, Stages
 from pilot.durable.adapters.faults import Fault, PortError, ScreenError
+from pilot.durable.adapters.timeouts import HTTP_TIMEOUT_SECONDS, SelfTimed
 from pilot.durable.requests import Snapshot
 from pilot.formats.wire import parse_json
 from pilot.outgoing.calls import fetch, with_retries
@@ -34,13 +36,19 @@ R = TypeVar("R", bound=Record)
 _BACKOFF = Backoff(first_seconds=0.2, longest_seconds=5)
 
 
-class HttpAdapter:
+class HttpAdapter(SelfTimed):
     """Follows no redirect, uses no proxy, and never reads the body of an error. Safe to share between threads."""
 
     def __init__(
-        self, url: str, token: str = "", *, timeout_seconds: float = 10, retries: int = 2, max_answer_bytes: int = 2**20
+        self,
+        url: str,
+        token: str = "",
+        *,
+        timeout_seconds: float = HTTP_TIMEOUT_SECONDS,
+        retries: int = 2,
+        max_answer_bytes: int = 2**20,
     ) -> None:
-        self._timeout, self._retries, self._max_answer_bytes = timeout_seconds, retries, max_answer_bytes
+        self._retries, self._max_answer_bytes = retries, max_answer_bytes
         headers = {"Accept": "application/json", "Content-Type": "application/json"}
         self._client = http_client(url, token, timeout_seconds=timeout_seconds, direct=True, headers=headers)
 
@@ -98,12 +106,22 @@ class HttpAdapter:
         arguments = {"from_plan_id": from_plan_id, "to_stage_ref": to_stage_ref}
         return self._ask(CarriedTasks, "carry_forward_outputs", **arguments).task_ids
 
-    def observe_git_ops(self, chain_ref: str) -> tuple[bool, str, str, str, Mapping[str, str]]:
-        seen = self._ask(GitOps, "observe_git_ops", chain_ref=chain_ref)
+    def observe_git_ops(
+        self, chain_ref: str, project_id: str = "", input_ref: str = ""
+    ) -> tuple[bool, str, str, str, Mapping[str, str]]:
+        seen = self._ask(GitOps, "observe_git_ops", _whose(project_id, input_ref), chain_ref=chain_ref)
         return seen.ready, seen.pr_ref, seen.recovery_status, seen.blocked_reason, seen.metadata
 
-    def load_current_chain_run(self, project_id: str, chain_ref: str) -> tuple[Mapping[str, str], bool]:
-        current = self._ask(CurrentChainRun, "load_current_chain_run", project_id=project_id, chain_ref=chain_ref)
+    def load_current_chain_run(
+        self, project_id: str, chain_ref: str, input_ref: str = ""
+    ) -> tuple[Mapping[str, str], bool]:
+        current = self._ask(
+            CurrentChainRun,
+            "load_current_chain_run",
+            _whose(project_id, input_ref),
+            project_id=project_id,
+            chain_ref=chain_ref,
+        )
         return current.fields, current.found
 
     def write_shadow_comparison(self, run_ref: SafeAutomationRunRef, fields: Mapping[str, str]) -> None:
@@ -113,25 +131,22 @@ class HttpAdapter:
     def record_runner_shadow_event(self, event: RunnerShadowEvent) -> None:
         self._post("record_runner_shadow_event", event=event.revalidated())
 
-    def _ask(self, answer_type: type[R], route: str, /, **arguments: Any) -> R:
-        body = self._post(route, **arguments)
+    def _ask(
+        self, answer_type: type[R], route: str, headers: Mapping[str, str] | None = None, /, **arguments: Any
+    ) -> R:
+        body = self._post(route, headers, **arguments)
         try:
             return answer_type.model_validate(parse_json(body))
         except RefusedError as refusal:
             error = ScreenError(Fault.BAD_ANSWER, refusal)
         raise error
 
-    def _post(self, route: str, /, **arguments: Any) -> bytes:
+    def _post(self, route: str, headers: Mapping[str, str] | None = None, /, **arguments: Any) -> bytes:
         # Any port may be called again after a crash, so each is idempotent, and safe to retry here too.
         content = to_json(arguments)
         answer = with_retries(
             lambda: fetch(
-                self._client,
-                "POST",
-                route,
-                content=content,
-                max_bytes=self._max_answer_bytes,
-                max_seconds=self._timeout,
+                self._client, "POST", route, content=content, headers=headers, max_bytes=self._max_answer_bytes
             ),
             again_if=lambda answer: answer in WORTH_A_RETRY,
             retries=self._retries,
@@ -140,3 +155,9 @@ class HttpAdapter:
         if isinstance(answer, CallFault):
             raise PortError(Fault(answer.value))
         return answer
+
+
+def _whose(project_id: str, input_ref: str) -> dict[str, str]:
+    """As headers, because a system may refuse a key in the body that it does not know."""
+    refs = {"Pilot-Project-Id": project_id, "Pilot-Input-Ref": input_ref}
+    return {header: quote(ref, safe=":") for header, ref in refs.items() if ref}

@@ -3,6 +3,7 @@ import hmac
 import json
 import threading
 import time
+from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
@@ -29,6 +30,7 @@ class Receiver(HTTPServer):
     def __init__(self):
         super().__init__(("127.0.0.1", 0), Handler)
         self.requests, self.statuses, self.open = [], [], threading.Event()
+        self.slow_headers = 0
         self.open.set()
         self.url = f"http://127.0.0.1:{self.server_port}{PATH}"
 
@@ -48,7 +50,12 @@ class Handler(BaseHTTPRequestHandler):
         status = self.server.statuses.pop(0) if self.server.statuses else 200
         self.send_response(status)
         self.send_header(*(("Retry-After", "120") if status == 429 else ("Location", self.server.url)))
-        self.end_headers()
+        with suppress(OSError):
+            for _ in range(self.server.slow_headers):
+                self.flush_headers()
+                time.sleep(0.05)
+                self.send_header("X-Padding", "more")
+            self.end_headers()
 
     def log_message(self, *arguments):
         pass
@@ -153,20 +160,40 @@ def test_a_failed_message_is_sent_again_unchanged_and_later_news_follows_it(api,
 
 def test_a_failing_webhook_is_shown_to_reviewers_until_it_works_again(api, receiver, signed_in):
     diverge(api)
-    receiver.statuses = [404]
+    receiver.statuses = [503]
     receiver.turn()
-    assert b"most recently with <code>404</code>" in signed_in().get("/decisions/").content
+    assert b"most recently with <code>503</code>" in signed_in().get("/decisions/").content
     receiver.turn()
     assert b"webhook" not in signed_in().get("/decisions/").content
 
 
-def test_a_message_that_is_refused_for_a_day_is_dropped(api, receiver):
+def test_a_message_that_fails_for_a_day_is_dropped(api, receiver):
     diverge(api)
-    receiver.statuses = [400, 400]
+    receiver.statuses = [500, 500]
     receiver.turn()
     WebhookOutbox.objects.update(written_ns=F("written_ns") - DAY)
     assert receiver.turn() is not None
     assert receiver.turn() is None
+
+
+@pytest.mark.parametrize("status", [400, 403, 404, 410])
+def test_a_message_that_is_refused_for_good_is_dropped_at_once_and_shown(api, receiver, signed_in, status):
+    diverge(api)
+    receiver.statuses = [status]
+    refused = receiver.turn()
+    api.send(both("other", {"attempt_count": 3}))
+    later = receiver.turn()
+    assert (later["id"] != refused["id"], "attempt_count" in later["text"], receiver.turn()) == (True, True, None)
+    assert f"after <code>{status}</code>, so its news was not told" in signed_in().get("/workers/").content.decode()
+
+
+def test_an_answer_that_trickles_in_past_the_limit_is_no_delivery(api, receiver, monkeypatch):
+    monkeypatch.setattr(delivery, "_TIMEOUT_SECONDS", 0.3)
+    diverge(api)
+    receiver.slow_headers = 20
+    receiver.turn()
+    outbox = WebhookOutbox.objects.get()
+    assert (outbox.last_outcome, outbox.delivered_ns, bool(outbox.body)) == ("timeout", None, True)
 
 
 def test_of_two_workers_that_find_the_same_news_one_sends_it(api, receiver, monkeypatch):
