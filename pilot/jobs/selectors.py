@@ -15,6 +15,7 @@ from pilot.storage import bulk
 
 HEARTBEAT_SECONDS = 2
 DEAD_AFTER = 12 * SECOND
+_MISSED_AFTER = (HEARTBEAT_SECONDS + 1) * SECOND
 _LAGGING_AFTER_SECONDS = 60
 
 
@@ -22,6 +23,7 @@ _LAGGING_AFTER_SECONDS = 60
 class WorkHealth:
     live_workers: int
     lag_seconds: float
+    is_beating: bool  # no heartbeat has been missed
 
     @property
     def is_lagging(self) -> bool:
@@ -31,14 +33,16 @@ class WorkHealth:
 def work_health() -> WorkHealth:
     """`lag_seconds` is how long the oldest due work has waited. Every page asks, so this is one query."""
     now = time.time_ns()
-    [(workers, *waiting_since)] = bulk.select(
+    [(workers, seen_ns, *waiting_since)] = bulk.select(
         "SELECT (SELECT COUNT(*) FROM jobs_worker WHERE seen_ns > %s AND NOT stopped),"
+        " (SELECT MAX(seen_ns) FROM jobs_worker WHERE NOT stopped),"
         " (SELECT due_ns FROM jobs_job WHERE name || '' IN ({}) ORDER BY due_ns LIMIT 1)"
         + "".join(f", ({backlog})" for backlog in BACKLOGS),
         now - DEAD_AFTER,
         list(HANDLERS),
     )
-    return WorkHealth(workers, (now - min([now, *filter(None, waiting_since)])) / SECOND)
+    lag_seconds = (now - min([now, *filter(None, waiting_since)])) / SECOND
+    return WorkHealth(workers, lag_seconds, is_beating=now - (seen_ns or 0) < _MISSED_AFTER)
 
 
 def is_owed(kind: JobKind[Any], keys: Collection[str]) -> bool:

@@ -10,6 +10,8 @@ from django.conf import settings
 from django.db import OperationalError, connection, transaction
 from django.db.models import QuerySet
 
+from pilot.storage.room import noting_faults
+
 _DELETED_AT_ONCE = 200
 # SQLite polls for its lock and keeps no queue. Threads of one process wait here instead, and take over at once.
 _sqlite_writer = threading.Lock()
@@ -26,7 +28,7 @@ _held = _Held()
 def write_transaction() -> Iterator[None]:
     """`atomic()` for anything that writes. It may be nested."""
     if connection.vendor != "sqlite" or connection.in_atomic_block:
-        with transaction.atomic():
+        with noting_faults(), transaction.atomic():
             yield
         return
     if not _sqlite_writer.acquire(timeout=settings.PILOT.lock_timeout_seconds):
@@ -41,7 +43,7 @@ def write_transaction() -> Iterator[None]:
             _sqlite_writer.release()
 
     try:
-        with transaction.atomic():
+        with noting_faults(), transaction.atomic():
             transaction.on_commit(release)  # first, because later callbacks may write
             yield
     finally:

@@ -8,14 +8,17 @@ from typing import Literal
 from django.conf import settings
 from django.db import Error, connection, transaction
 
+from pilot.config.faults import Cause, cause_of
 from pilot.jobs.selectors import work_health
 from pilot.storage import bulk
+from pilot.storage.room import lack_of_room
 
 __all__ = ["Health", "health"]
 
 logger = logging.getLogger(__name__)
 
-_PROBE_SECONDS = 3
+_PROBE_MS = 3000
+_GLANCE_MS = 50
 _PROBE = (
     "INSERT INTO upkeep_writeprobe (id, time_ns) VALUES (1, %s)"
     " ON CONFLICT (id) DO UPDATE SET time_ns = excluded.time_ns"
@@ -28,6 +31,7 @@ class Health:
     worker: Literal["ok", "lagging", "down", "unknown"] = "unknown"
     workers: int | None = None
     queue_lag_seconds: float | None = None
+    cause: str | None = None
 
 
 def health() -> Health:
@@ -35,22 +39,32 @@ def health() -> Health:
         work = work_health()
     except Error as fault:
         _report(fault)
-        return Health("unreachable")
-    if not work.live_workers:
+        return Health("unreachable", cause=_word(cause_of(fault)))
+    if cause := lack_of_room():
+        return Health("unwritable", cause=_word(cause))
+    if not work.is_beating:
         # A heartbeat proves that writes work. With none, either the worker or the database may be the cause.
         try:
-            _write()
+            _write(_GLANCE_MS if work.live_workers else _PROBE_MS)
         except Error as fault:
-            _report(fault)
-            return Health("unwritable")
-        return Health("ok", "down", 0, round(work.lag_seconds, 3))
-    return Health("ok", "lagging" if work.is_lagging else "ok", work.live_workers, round(work.lag_seconds, 3))
+            cause = cause_of(fault)
+            if cause is not Cause.LOCKED or not work.live_workers:  # a busy moment delays a heartbeat too
+                _report(fault)
+                return Health("unwritable", cause=_word(cause))
+    lag_seconds = round(work.lag_seconds, 3)
+    if not work.live_workers:
+        return Health("ok", "down", 0, lag_seconds)
+    return Health("ok", "lagging" if work.is_lagging else "ok", work.live_workers, lag_seconds)
 
 
-def _write() -> None:
+def _word(cause: Cause | None) -> str:
+    return cause.name.lower() if cause else "unknown"
+
+
+def _write(wait_ms: int) -> None:
     """Waits less for a lock than a report does, because a monitor gives up early. So, no `write_transaction`."""
     usual_ms = round(settings.PILOT.lock_timeout_seconds * 1000)
-    short_ms = min(usual_ms, _PROBE_SECONDS * 1000)
+    short_ms = min(usual_ms, wait_ms)
     if connection.vendor == "postgresql":
         with transaction.atomic():
             bulk.execute(f"SET LOCAL lock_timeout = {short_ms}")

@@ -43,7 +43,7 @@ class Metrics(Collector):
         yield GaugeMetricFamily("pilot_queue_lag_seconds", "How long the oldest due work has waited.", work.lag_seconds)
         if self.actor.projects is None:  # these cannot be told apart by project
             yield from _whole_installation()
-        yield self._refusals()
+        yield from self._refusals()
 
         stage = GaugeMetricFamily("pilot_stage", "1 for the automation's stage.", labels=[*_NAMED, "stage"])
         latest = GaugeMetricFamily("pilot_last_run_timestamp_seconds", "The time of its newest run.", labels=_NAMED)
@@ -57,12 +57,15 @@ class Metrics(Collector):
                 latest.add_metric(names[pk], newest_ns / SECOND)
         yield from (stage, latest, _verdicts(names), *_waiting(names), *_readiness(names))
 
-    def _refusals(self) -> Metric:
+    def _refusals(self) -> Iterator[Metric]:
         labels = ["project", "kind", "rule"]
         refused = CounterMetricFamily("pilot_refused_reports", "Records that were refused.", labels=labels)
-        for values, n in refused_totals(self.actor).items():
+        totals = refused_totals(self.actor)
+        for values, n in totals.items():
             refused.add_metric(values, n)
-        return refused
+        yield refused
+        # A labelled series is born with its first burst, in which Prometheus sees no increase. This one starts at 0.
+        yield CounterMetricFamily("pilot_refusals", "All records that were refused.", sum(totals.values()))
 
 
 def _whole_installation() -> Iterator[Metric]:
@@ -76,7 +79,8 @@ def _whole_installation() -> Iterator[Metric]:
     yield GaugeMetricFamily("pilot_jobs", "Background jobs that are owed.", waiting)
     yield GaugeMetricFamily("pilot_failing_jobs", "Jobs whose last try failed.", failing)
     if webhook := webhook_status():
-        yield GaugeMetricFamily("pilot_webhook_failures", "Failed tries of the message on its way.", webhook.failures)
+        yield GaugeMetricFamily("pilot_webhook_failures", "Tries that failed in a row.", webhook.failures)
+        yield CounterMetricFamily("pilot_webhook_dropped", "Messages that were given up.", webhook.dropped)
 
 
 def _verdicts(names: dict[int, list[str]]) -> Metric:

@@ -112,3 +112,11 @@ def test_pruning_never_lowers_a_counter(api):
     ReportCount.objects.update(day=time.time_ns() // DAY - 100)
     assert prune(30).daily_report_counts == 1
     assert value(scrape(api), "pilot_reports_total", kind="observations", outcome="accepted") == 2
+
+
+def test_the_documented_alert_on_refusals_sees_the_very_first_burst(api):
+    manual = (Path(__file__).parents[2] / "docs" / "operations.md").read_text()
+    [name] = re.findall(r"being refused \| `increase\((\w+)\[", manual)
+    assert value(scrape(api), name) == 0
+    api.post("observations/", [observed("current", status="")] * 3)
+    assert value(scrape(api), name) == 3
