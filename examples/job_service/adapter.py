@@ -74,13 +74,17 @@ class JobServiceAdapter:
     def carry_forward_outputs(self, from_plan_id: str, to_stage_ref: str) -> Sequence[str]:
         return list(self._call("carry_forward_outputs", from_plan_id, to_stage_ref)["task_ids"])
 
-    def observe_git_ops(self, chain_ref: str) -> tuple[bool, str, str, str, Mapping[str, str]]:
-        seen = self._call("observe_git_ops", chain_ref)
+    def observe_git_ops(
+        self, chain_ref: str, project_id: str = "", input_ref: str = ""
+    ) -> tuple[bool, str, str, str, Mapping[str, str]]:
+        seen = self._call("observe_git_ops", chain_ref, project_id, input_ref)
         pr_ref, recovery, reason = (seen.get(key, "") for key in ("pr_ref", "recovery_status", "blocked_reason"))
         return seen["ready"], pr_ref, recovery, reason, seen.get("metadata", {})
 
-    def load_current_chain_run(self, project_id: str, chain_ref: str) -> tuple[Mapping[str, str], bool]:
-        current = self._call("load_current_chain_run", project_id, chain_ref)
+    def load_current_chain_run(
+        self, project_id: str, chain_ref: str, input_ref: str = ""
+    ) -> tuple[Mapping[str, str], bool]:
+        current = self._call("load_current_chain_run", project_id, chain_ref, input_ref)
         return current.get("fields", {}), current["found"]
 
     def write_shadow_comparison(self, run_ref: SafeAutomationRunRef, fields: Mapping[str, str]) -> None:

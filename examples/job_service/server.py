@@ -7,12 +7,15 @@ import sys
 import urllib.request
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
+from urllib.parse import unquote
 
 from . import chains, runs
 from .routes import ROUTES
 from .store import Json, ServiceError, Store
 
 _MAX_BODY_BYTES = 2**20
+# With two of the routes, pilot says in headers which intake it means.
+_SUBJECT = {"project_id": "Pilot-Project-Id", "input_ref": "Pilot-Input-Ref"}
 _DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
 
@@ -49,8 +52,9 @@ def make_server(store: Store, port: int, token: str) -> ThreadingHTTPServer:
                 raise ServiceError(401, "wrong token")
             if (route := ROUTES.get(self.path.strip("/"))) is None:
                 raise ServiceError(501, "no such route")
+            subject = {key: unquote(self.headers[name]) for key, name in _SUBJECT.items() if name in self.headers}
             with store.transaction() as db:
-                return route(db, **json.loads(body or "{}"))
+                return route(db, **subject | json.loads(body or "{}"))
 
         def log_message(self, format: str, *args: Any) -> None:
             """Runners poll all the time, which would drown the terminal."""

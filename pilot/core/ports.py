@@ -72,14 +72,22 @@ class ChainPipelinePort(Protocol):
         ...
 
     def observe_git_ops(self, chain_ref: str) -> tuple[bool, str, str, str, Mapping[str, str]]:
-        """Whether it is ready, the pull request's ref, the recovery status, why it is blocked, and more metadata."""
+        """Whether it is ready, the pull request's ref, the recovery status, why it is blocked, and more metadata.
+
+        A method that also takes `project_id` and `input_ref` is told which intake is meant. The metadata's `input_ref`
+        says which one the answer is about.
+        """
         ...
 
 
 @runtime_checkable
 class ChainRunComparator(Protocol):
     def load_current_chain_run(self, project_id: str, chain_ref: str) -> tuple[Mapping[str, str], bool]:
-        """The current chain run's fields, and whether there is one."""
+        """The current chain run's fields, and whether there is one.
+
+        A method that also takes `input_ref` is told which intake is meant. The field `input_ref` says which one the
+        answer is about.
+        """
         ...
 
 

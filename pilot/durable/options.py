@@ -26,7 +26,7 @@ class ConnectionOptions(BaseModel):
     sandbox: bool = False
     write_comparisons: bool = False
     projects: list[str] = []
-    timeout_seconds: Annotated[float, Field(gt=0, le=300)] = 10
+    timeout_seconds: Annotated[float, Field(gt=0, le=300)] | None = None  # each kind of adapter has its default
     retries: Annotated[int, Field(ge=0, le=10)] = 2
     max_answer_bytes: Annotated[int, Field(gt=0, le=2**24)] = 2**20
 

@@ -66,3 +66,4 @@ class Progress(Record):
 class Outcome(Progress):
     state: State
     comparison: ShadowComparison
+    has_result: bool = True  # false if a workflow that drives a sandbox was cut short

@@ -9,6 +9,7 @@ from django.db.models import Max, QuerySet
 
 from pilot.access.models import Project
 from pilot.access.services.projects import ensure_project, lock_projects
+from pilot.audit import services as audit
 from pilot.core.actor import Actor
 from pilot.core.errors import ConflictError, RefusedError
 from pilot.core.records import validate_failure_category
@@ -50,7 +51,7 @@ def retry_execution(actor: Actor, execution: Execution) -> Execution:
     """The same request as a new execution. The old one keeps its trace."""
     actor.require(Capability.OPERATE, execution.project.ref)
     _require_enabled()
-    return _start(actor, execution.request)
+    return _start(actor, execution.request, retry_of=execution.pk)
 
 
 def cancel_execution(actor: Actor, execution: Execution) -> None:
@@ -61,6 +62,7 @@ def cancel_execution(actor: Actor, execution: Execution) -> None:
         unfinished = Execution.objects.filter(pk=execution.pk, state__in=UNFINISHED)
         if not unfinished.update(state=State.CANCELLED, cancelled_by=actor.name, finished_ns=now):
             raise ConflictError("already_finished", "this execution has ended")
+        _audit(actor, "execution.cancel", execution)
 
 
 def forget_runs(run_pks: Collection[int]) -> None:
@@ -85,7 +87,7 @@ def _require_enabled() -> None:
         raise ConflictError("durable_disabled", "durable workflows are off; see PILOT_DURABLE_ENABLED")
 
 
-def _start(actor: Actor, request: Request) -> Execution:
+def _start(actor: Actor, request: Request, **details: int) -> Execution:
     permissions = connection_permissions()
     check_request(request, permissions)
     is_sandbox = permissions[request.connection].sandbox
@@ -101,7 +103,7 @@ def _start(actor: Actor, request: Request) -> Execution:
         if earlier.filter(state__in=UNFINISHED).exists():
             raise ConflictError("already_running", "this run has an unfinished execution; wait for it, or cancel it")
         source = (automation.settings if automation else resolved(project.defaults)).shadow_source
-        return Execution.objects.create(
+        execution = Execution.objects.create(
             project=project,
             kind=request.kind,
             connection=request.connection,
@@ -116,6 +118,22 @@ def _start(actor: Actor, request: Request) -> Execution:
             revision=(earlier.aggregate(last=Max("revision"))["last"] or 0) + 1,
             started_by=actor.name,
         )
+        _audit(actor, "execution.start", execution, **details)
+    return execution
+
+
+def _audit(actor: Actor, action: str, execution: Execution, **details: int) -> None:
+    audit.record(
+        actor,
+        action,
+        f"execution:{execution.pk}",
+        project=execution.project.ref,
+        automation=execution.automation_ref,
+        kind=execution.kind,
+        connection=execution.connection,
+        run_id=execution.run_ref,
+        **details,
+    )
 
 
 def _check_subject(request: Request, project: Project) -> None:

@@ -101,3 +101,16 @@ def test_a_viewer_only_reads_and_an_outsider_sees_nothing(api):
     assert [api.call(*call, role="viewer").status_code for call in calls] == [200, 403, 403, 403]
     assert [api.call(*call, token=outsider).status_code for call in calls] == [404, 404, 404, 403]
     assert api.get("executions/", token=outsider)["results"] == []
+
+
+def test_starting_cancelling_and_retrying_are_audited(api):
+    first = api.ok("POST", "executions/", CHAIN, role="operator")["id"]
+    api.ok("POST", f"executions/{first}/cancel/", role="operator")
+    assert api.post(f"executions/{first}/cancel/", {}).status_code == 409
+    second = api.ok("POST", f"executions/{first}/retry/", role="operator")["id"]
+    entries = [entry for entry in api.rows("audit/", project_id="shop") if entry["action"].startswith("execution.")]
+    assert [(e["action"], e["subject"], e["actor"], e["details"].get("retry_of")) for e in entries] == [
+        ("execution.start", f"execution:{second}", "operator-bot", first),
+        ("execution.cancel", f"execution:{first}", "operator-bot", None),
+        ("execution.start", f"execution:{first}", "operator-bot", None),
+    ]

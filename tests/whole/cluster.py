@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import tempfile
 from pathlib import Path
+from urllib.parse import quote
 
 from tests.support.site import free_port
 
@@ -24,13 +25,16 @@ class Cluster:
     def url(self, database="postgres"):
         return f"postgresql://postgres@127.0.0.1:{self._port}/{database}"
 
+    def socket_url(self):
+        return f"postgresql://postgres@{quote(str(self.folder), safe='')}:{self._port}/postgres"
+
     def run(self, program, *arguments, check=True):
         words = [Path(PG_CTL).resolve().with_name(program), *arguments]
         done = subprocess.run(words, cwd=self.folder, user=self._user, capture_output=True, text=True, timeout=60)
         assert not check or done.returncode == 0, done.stderr
 
     def start(self):
-        options = f"-p {self._port} -c listen_addresses=127.0.0.1 -c unix_socket_directories= -c fsync=off"
+        options = f"-p {self._port} -c listen_addresses=127.0.0.1 -c unix_socket_directories={self.folder} -c fsync=off"
         self.run("pg_ctl", "start", "-D", "data", "-l", "log", "-o", options)
 
     def stop(self, check=True):

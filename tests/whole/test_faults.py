@@ -1,8 +1,11 @@
 """Real processes and real databases, with something taken away."""
 
+import json
+import os
 import resource
 import signal
 import sqlite3
+import subprocess
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager, suppress
@@ -11,6 +14,7 @@ import httpx
 import psycopg
 import pytest
 
+from tests.durable.support import ROOT
 from tests.support.processes import family
 from tests.support.reports import both, observed, passed
 from tests.support.site import POSTGRES_URL, Site, wait_for
@@ -118,7 +122,10 @@ def test_a_locked_or_unwritable_database_asks_for_a_retry_and_then_recovers(site
     with unwritable(site):
         assert is_told_to_retry(site.post("observations/", both("after")))
         age_the_heartbeats(site)
-        assert health(site)["database"] == "unwritable"
+        assert (health(site)["database"], health(site)["cause"]) == (
+            "unwritable",
+            "read_only" if site.database else "disk_error",
+        )
     # Each thread's connection learns for itself that the fault is over.
     wait_for(lambda: site.post("observations/", both("after")).is_success)
     wait_for(lambda: health(site)["worker"] == "ok")
@@ -164,3 +171,70 @@ def test_a_postgresql_crash_asks_for_a_retry_and_its_dump_restores(tmp_path, clu
         assert site.command("audit", "verify").returncode == 0
     finally:
         site.remove()
+
+
+GATED = """
+import pathlib
+from tests.durable.fakes import System
+
+def Gated():
+    def status(plan_id):  # one task throughout, so that the engine's checkpoints are all that a poll writes
+        return "done" if pathlib.Path("open").exists() else "active", {"task": "active"}
+
+    return System(observe_stage_plan_status=status)
+"""
+
+
+@contextmanager
+def a_chain_that_waits(site):
+    """Starts the site and a chain. After the block, the chain must end with no restart."""
+    (site.folder / "gated.py").write_text(GATED)
+    site.env["PYTHONPATH"] = os.pathsep.join(map(str, (site.folder, ROOT)))
+    site.env["PILOT_CONNECTIONS"] = json.dumps({"gated": {"adapter": "gated.Gated", "sandbox": True}})
+    try:
+        site.start().ok("POST", "intakes/", {"project_id": "shop", "kind": "jira_issue_key", "ticket_key": "OPS-1"})
+        chain = {"kind": "chain_shadow", "project_id": "shop", "chain_ref": "release", "input_ref": "jira:OPS-1"}
+        route = f"executions/{site.ok('POST', 'executions/', chain)['id']}/"
+        wait_for(lambda: site.get(route)["active_step"] == "await_stage")
+        yield lambda: "a workflow waits for the engine's database" in site.log.read_text()
+        (site.folder / "open").touch()
+        wait_for(lambda: site.call("GET", route).json().get("state") == "completed", seconds=60)
+        wait_for(lambda: health(site)["worker"] == "ok")
+        assert "restarting a child" not in site.log.read_text()
+    finally:
+        site.remove()
+
+
+def test_a_chain_outlives_a_read_only_postgresql_that_is_reached_by_its_socket(tmp_path, cluster):
+    site = Site(tmp_path, postgres=False)
+    site.env["PILOT_DATABASE_URL"] = cluster.socket_url()
+    with a_chain_that_waits(site) as has_lost_its_thread, psycopg.connect(cluster.url(), autocommit=True) as admin:
+        admin.execute("ALTER SYSTEM SET default_transaction_read_only = on")
+        admin.execute("SELECT pg_reload_conf()")
+        wait_for(has_lost_its_thread)
+        wait_for(lambda: health(site)["cause"] == "read_only")
+        admin.execute("ALTER SYSTEM RESET default_transaction_read_only")
+        admin.execute("SELECT pg_reload_conf()")
+
+
+@pytest.fixture
+def small_disk(tmp_path):
+    (disk := tmp_path / "disk").mkdir()
+    if subprocess.run(["mount", "-t", "tmpfs", "-o", "size=32m", "tmpfs", disk], capture_output=True).returncode:
+        pytest.skip("needs the right to mount a tmpfs")
+    yield disk
+    subprocess.run(["umount", "--lazy", disk], check=True)
+
+
+def test_a_full_disk_is_named_and_a_chain_outlives_it(tmp_path, small_disk):
+    site = Site(tmp_path, postgres=False)
+    site.env["PILOT_HOME"] = str(small_disk / "home")
+    with a_chain_that_waits(site) as has_lost_its_thread:
+        with suppress(OSError):
+            (small_disk / "ballast").write_bytes(bytes(32 * 2**20))
+        answer = site.call("GET", "/healthz")
+        assert (answer.status_code, answer.json()["database"], answer.json()["cause"]) == (503, "unwritable", "full")
+        wait_for(lambda: site.post("observations/", both(os.urandom(4).hex())).status_code == 503)
+        wait_for(has_lost_its_thread)
+        assert "the disk is full" in site.log.read_text()
+        (small_disk / "ballast").unlink()

@@ -8,6 +8,7 @@ from typing import Protocol
 
 from pilot.core.errors import RefusedError
 from pilot.durable.adapters.faults import Fault, PortError, log_fault
+from pilot.durable.adapters.timeouts import HTTP_TIMEOUT_SECONDS, PYTHON_TIMEOUT_SECONDS, SelfTimed
 from pilot.durable.options import ConnectionOptions
 from pilot.durable.requests import Request, RunShadowRequest, in_sandbox
 
@@ -20,6 +21,12 @@ class Connection:
     sandbox: bool = False
     write_comparisons: bool = False
     projects: Collection[str] = ()
+    timeout_seconds: float | None = PYTHON_TIMEOUT_SECONDS
+
+    @property
+    def limit_seconds(self) -> float | None:
+        """For one call of a port. None if the adapter sees to that itself."""
+        return None if isinstance(self.adapter, SelfTimed) else self.timeout_seconds
 
 
 class Permissions(Protocol):
@@ -80,9 +87,10 @@ def connect(settings: ConnectionOptions) -> Connection:
         return HttpAdapter(
             settings.url,
             settings.token.get_secret_value(),
-            timeout_seconds=settings.timeout_seconds,
+            timeout_seconds=settings.timeout_seconds or HTTP_TIMEOUT_SECONDS,
             retries=settings.retries,
             max_answer_bytes=settings.max_answer_bytes,
         )
 
-    return Connection(LazyAdapter(build), settings.sandbox, settings.write_comparisons, settings.projects)
+    limit = (settings.timeout_seconds or PYTHON_TIMEOUT_SECONDS) if settings.adapter else None
+    return Connection(LazyAdapter(build), settings.sandbox, settings.write_comparisons, settings.projects, limit)

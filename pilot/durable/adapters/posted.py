@@ -18,6 +18,7 @@ from pilot.core.records.keys import run_key
 from pilot.core.records.reports import ShadowComparison
 from pilot.core.records.vocabulary import REF_LISTS
 from pilot.durable.adapters.faults import Fault, PortError
+from pilot.durable.adapters.timeouts import SelfTimed
 from pilot.durable.requests import CHAIN_PREFIX, STAGE_KEY, Snapshot
 from pilot.runs.ingest.selectors import current_sides, newest_posted_current_side
 from pilot.runs.ingest.services import ingest, store_comparisons
@@ -38,7 +39,7 @@ def at_once(work: Callable[[list[Item]], Sequence[Result]], item: Item) -> Resul
     return work([item])[0]
 
 
-class PostedAdapter:
+class PostedAdapter(SelfTimed):
     def __init__(self, ask: Ask = at_once) -> None:
         self._ask = ask
 
@@ -63,8 +64,10 @@ class PostedAdapter:
         workflow = current.get("workflow", chain_ref)
         return [SafeChainStagePlan(stage_ref=stage, workflow_ref=workflow) for stage in _stages(current)]
 
-    def load_current_chain_run(self, project_id: str, chain_ref: str) -> tuple[Mapping[str, str], bool]:
-        if (current := self._ask(_load_chain_runs, (project_id, chain_ref, ""))) is None:
+    def load_current_chain_run(
+        self, project_id: str, chain_ref: str, input_ref: str = ""
+    ) -> tuple[Mapping[str, str], bool]:
+        if (current := self._ask(_load_chain_runs, (project_id, chain_ref, input_ref))) is None:
             return {}, False
         stages = {STAGE_KEY + stage: status for stage, status in _stages(current).items()}
         return {"status": current["status"], "input_ref": current["run"]["run_id"], **stages}, True

@@ -1,5 +1,6 @@
 """Stands between a workflow and any adapter: checks what goes in and what comes out, and guards the sandbox."""
 
+import inspect
 from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any, TypeVar
 
@@ -26,6 +27,7 @@ from pilot.durable.adapters.answers import CarriedTasks, Claim, CurrentChainRun,
 from pilot.durable.adapters.connections import Connection
 from pilot.durable.adapters.faults import Fault, PortError, ScreenError, StoreBusyError, log_fault
 from pilot.durable.requests import AttemptOutcome, Snapshot
+from pilot.outgoing.deadline import within
 
 R = TypeVar("R", bound=Record)
 T = TypeVar("T")
@@ -46,11 +48,17 @@ class ScreenedPorts:
     """Every method returns a checked record, or raises a PortError with nothing of the adapter's chained to it.
 
     `categories` gives the failure categories that the project adds; None trusts them, as checked when posted.
+    `release` frees what an adapter opened on the thread that called it.
     """
 
-    def __init__(self, connection: Connection, categories: Callable[[], Collection[str]] | None) -> None:
+    def __init__(
+        self,
+        connection: Connection,
+        categories: Callable[[], Collection[str]] | None,
+        release: Callable[[], None] = lambda: None,
+    ) -> None:
         self.connection = connection
-        self._categories = categories
+        self._categories, self._release = categories, release
 
     def load_run_snapshot(self, ref: SafeAutomationRunRef) -> Snapshot:
         return self._snapshot_of(ref, self._call("load_run_snapshot", [ref], Snapshot))
@@ -96,23 +104,29 @@ class ScreenedPorts:
     def carry_forward_outputs(self, from_plan_id: str, to_stage_ref: str) -> CarriedTasks:
         return self._call("carry_forward_outputs", [from_plan_id, to_stage_ref], CarriedTasks, "task_ids")
 
-    def observe_git_ops(self, chain_ref: str) -> GitOps:
+    def observe_git_ops(self, chain_ref: str, **subject: str) -> GitOps:
         parts = ("ready", "pr_ref", "recovery_status", "blocked_reason", "metadata")
-        return self._call("observe_git_ops", [chain_ref], GitOps, *parts)
+        return self._call("observe_git_ops", [chain_ref], GitOps, *parts, **subject)
 
-    def load_current_chain_run(self, project_id: str, chain_ref: str) -> CurrentChainRun:
-        return self._call("load_current_chain_run", [project_id, chain_ref], CurrentChainRun, "fields", "found")
+    def load_current_chain_run(self, project_id: str, chain_ref: str, **subject: str) -> CurrentChainRun:
+        return self._call(
+            "load_current_chain_run", [project_id, chain_ref], CurrentChainRun, "fields", "found", **subject
+        )
 
     def write_shadow_comparison(self, run_ref: SafeAutomationRunRef, fields: Mapping[str, str]) -> Nothing:
         checked = _screened(Fault.BAD_INPUT, lambda: ShadowComparison(run=run_ref, fields=dict(fields)))
         return self._call("write_shadow_comparison", [run_ref, checked.fields], Nothing)
 
-    def _call(self, port: str, arguments: list[Any], answer_type: type[R], *parts: str) -> R:
-        """`parts` name the members of a tuple that the port returns, or its single bare value."""
+    def _call(self, port: str, arguments: list[Any], answer_type: type[R], *parts: str, **subject: str) -> R:
+        """`parts` name the members of a tuple that the port returns, or its single bare value.
+
+        `subject` has the optional keywords that say whose answer is wanted. A method gets those that it names.
+        """
         if port in CHANGING_PORTS and not self.connection.sandbox:
             raise PortError(Fault.NOT_A_SANDBOX)
         checked = _screened(Fault.BAD_INPUT, lambda: [_checked_input(argument) for argument in arguments])
-        answer = self._ask(port, checked)
+        subject = _screened(Fault.BAD_INPUT, lambda: {name: checked_ref(ref) for name, ref in subject.items()})
+        answer = self._ask(port, checked, subject)
         if answer_type is Nothing:
             return answer_type()
         if len(parts) == 1:
@@ -123,13 +137,24 @@ class ScreenedPorts:
             answer = dict(zip(parts, answer, strict=True))
         return _screened(Fault.BAD_ANSWER, lambda: answer_type.model_validate(answer))
 
-    def _ask(self, port: str, arguments: list[Any]) -> Any:
-        error: Exception
-        try:
+    def _ask(self, port: str, arguments: list[Any], subject: Mapping[str, str]) -> Any:
+        def call() -> Any:
             method = getattr(self.connection.adapter, port, None)
             if method is None:
                 raise NotImplementedError
-            return _plain(method(*arguments))
+            named = list(inspect.signature(method).parameters)[len(arguments) :] if subject else ()
+            return _plain(method(*arguments, **{name: ref for name, ref in subject.items() if name in named}))
+
+        def call_and_release() -> Any:
+            try:
+                return call()
+            finally:
+                self._release()
+
+        error: Exception
+        try:
+            limit = self.connection.limit_seconds
+            return call() if limit is None else within(limit, call_and_release)
         except (ScreenError, StoreBusyError):
             raise
         except PortError as raised:

@@ -5,7 +5,7 @@ import threading
 import time
 import uuid
 from collections.abc import Callable, Collection, Mapping, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from datetime import datetime
 from pathlib import Path
 from typing import Any, Self, TypedDict, Unpack
@@ -16,13 +16,15 @@ from dbos import DBOS, DBOSClient, WorkflowStatus
 from pilot.core.errors import ConflictError, RefusedError
 from pilot.core.validation.values import checked_ref
 from pilot.durable.adapters.connections import Connection, LazyAdapter, check_request, connect
+from pilot.durable.adapters.faults import log_fault
 from pilot.durable.engine import history
 from pilot.durable.engine.status import EngineStatus
+from pilot.durable.engine.threads import WorkflowThreads
 from pilot.durable.options import durable_options
 from pilot.durable.outcomes import Outcome
 from pilot.durable.requests import POSTED, REQUESTS, Kind, Request
 from pilot.durable.workflows.chain_shadow import chain_shadow
-from pilot.durable.workflows.flow import EngineClosed, Flow, Runtime
+from pilot.durable.workflows.flow import Flow, LeftPending, Runtime
 from pilot.durable.workflows.journal import Journal, MemoryJournal
 from pilot.durable.workflows.run_shadow import run_shadow
 from pilot.durable.workflows.test_execution import execute_test
@@ -38,15 +40,22 @@ _FINISHED = ["SUCCESS", "ERROR", "CANCELLED", "MAX_RECOVERY_ATTEMPTS_EXCEEDED"]
 
 _turn = threading.Lock()  # DBOS is one to a process
 _runtime: Runtime | None = None
+_threads = WorkflowThreads()
 
 
 def _register(kind: Kind, code: Callable[[Flow, Any], Outcome]) -> None:
     def workflow(values: dict[str, Any]) -> None:
         if (runtime := _runtime) is None:
-            raise EngineClosed
+            raise LeftPending
         request = REQUESTS[kind].model_validate(values)
         # Posted data is read in moments; saying so first would double the writes.
-        code(Flow(runtime, DBOS.workflow_id or "", request, reports_progress=request.connection != POSTED), request)
+        flow = Flow(runtime, DBOS.workflow_id or "", request, reports_progress=request.connection != POSTED)
+        with _threads.running(flow.workflow_id):
+            try:
+                code(flow, request)
+            except history.DATABASE_FAULTS as fault:
+                log_fault("a workflow waits for the engine's database", fault)
+                raise LeftPending from None
 
     DBOS.workflow(name=kind.value)(workflow)
 
@@ -162,6 +171,8 @@ class Engine:
         while (status := self.statuses([workflow_id]).get(workflow_id)) is EngineStatus.UNDER_WAY:
             if time.monotonic() > deadline:
                 raise TimeoutError("the workflow is still under way")
+            with suppress(*history.DATABASE_FAULTS):
+                self.resume_stranded()
             time.sleep(0.02)
         if status is None:
             raise RefusedError("unknown_workflow", "the history holds no such workflow", "workflow_id")
@@ -182,6 +193,13 @@ class Engine:
         owners.discard(self.worker_id)
         dead = owners.difference(living_workers()) if owners else ()
         return len(DBOS.recover_workflows(list(dead))) if dead else 0
+
+    def resume_stranded(self) -> int:
+        """Queues again this engine's own workflows that have lost their thread, and says how many that was."""
+        pending = self._list(status="PENDING", executor_id=self.worker_id)
+        if stranded := _threads.stranded(workflow.workflow_id for workflow in pending):
+            DBOS.resume_workflows(stranded)
+        return len(stranded)
 
     def forget(self, workflow_ids: Sequence[str]) -> None:
         """Deletes history, stopping a workflow that is under way."""

@@ -6,6 +6,7 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from django.db import connections
+from django.db.models import Min, Q
 
 from pilot.access.selectors import failure_categories_by_project
 from pilot.core.records import SafeAutomationRunRef
@@ -16,6 +17,7 @@ from pilot.core.times import to_ns
 from pilot.durable.adapters.posted import Ask
 from pilot.durable.models import Execution
 from pilot.durable.outcomes import UNFINISHED, Outcome, Progress, State
+from pilot.durable.requests import ChainShadowRequest
 from pilot.durable.workflows.journal import JournalEntry, RunnerRecord
 from pilot.runs.automations.services import ensure_and_lock_automations, mark_as_sandbox
 from pilot.runs.ingest.selectors import events_and_settings, find_run
@@ -35,6 +37,9 @@ class DatabaseJournal:
 
     def failure_categories(self, project_id: str) -> Collection[str]:
         return self._ask(_failure_categories, project_id)
+
+    def shares_its_chain(self, request: ChainShadowRequest) -> bool:
+        return self._ask(_share_their_chains, request)
 
     def note_progress(self, workflow_id: str, progress: Progress) -> bool:
         return self._ask(_note_progress, (workflow_id, progress.model_dump_json(exclude_defaults=True)))
@@ -64,6 +69,18 @@ def _runner_records(keys: list[RunKey]) -> list[RunnerRecord]:
 def _failure_categories(project_refs: list[str]) -> list[list[str]]:
     listed = failure_categories_by_project(project_refs)
     return [listed.get(ref, []) for ref in project_refs]
+
+
+def _share_their_chains(requests: list[ChainShadowRequest]) -> list[bool]:
+    shared = []
+    for request in requests:
+        begun = Execution.objects.filter(
+            automation_ref=request.run.automation_id, connection=request.connection, started_ns__isnull=False
+        )
+        own = Q(project__ref=request.project_id, run_ref=request.input_ref)
+        since_ns = begun.filter(own).aggregate(first=Min("started_ns"))["first"] or time.time_ns()
+        shared.append(begun.exclude(own).filter(Q(finished_ns=None) | Q(finished_ns__gte=since_ns)).exists())
+    return shared
 
 
 def _note_progress(notes: list[tuple[str, str]]) -> list[bool]:
@@ -108,8 +125,10 @@ def _belongs_on_a_run(entry: JournalEntry, row: _Row) -> bool:
     # If the worker's settings disagree with the server's on what is a sandbox, neither kind of run is touched.
     if entry.outcome.comparison.run.automation_id != row.automation_ref:
         return False
+    if row.is_sandbox:  # a failure to run is no result: it neither makes a run nor changes one
+        return bool(entry.sides) and (entry.replaces or row.run_id is None)
     # Looking at a run that pilot has never heard of does not create it, unless there is a side to show.
-    return bool(row.run_id or row.is_sandbox or (row.files_sides and entry.sides))
+    return bool(row.run_id or (row.files_sides and entry.sides))
 
 
 def _store_on_runs(due: list[tuple[JournalEntry, _Row]]) -> None:

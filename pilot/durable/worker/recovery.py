@@ -1,4 +1,4 @@
-"""Takes over from dead workers, mends executions that the engine lost, and drops old history."""
+"""Takes over from dead workers and threads, mends executions that the engine lost, and drops old history."""
 
 from __future__ import annotations
 
@@ -29,6 +29,8 @@ _FORGOTTEN_AT_ONCE = 100
 def take_over(engine: Engine) -> None:
     if taken := engine.take_over(living_workers):
         logger.info("took over the workflows of a worker that is gone", extra={"facts": {"workflows": taken}})
+    if resumed := engine.resume_stranded():
+        logger.info("resumed workflows that a fault had stopped", extra={"facts": {"workflows": resumed}})
 
 
 def reconcile(engine: Engine) -> None:

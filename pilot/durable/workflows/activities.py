@@ -1,7 +1,7 @@
 """The work that workflows checkpoint, where it is more than one call of one port. Each may safely run twice."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import TypeVar
 
 from pilot.core.comparison.judge import Judge, Meaning
@@ -19,7 +19,7 @@ from pilot.durable.adapters.answers import CurrentChainRun, GitOps
 from pilot.durable.adapters.faults import Fault, PortError
 from pilot.durable.adapters.screen import ScreenedPorts
 from pilot.durable.outcomes import StageState
-from pilot.durable.requests import Snapshot
+from pilot.durable.requests import ChainShadowRequest, Snapshot
 from pilot.durable.workflows.journal import Journal, last_event
 
 T = TypeVar("T")
@@ -64,6 +64,11 @@ class ObservedStage(Record):
 
 class ObservedGitOps(Record):
     git_ops: GitOps | None = None
+    is_in_doubt: bool = False  # the answer may be about another intake, so it was left out
+
+
+class ObservedChainRun(CurrentChainRun):
+    is_in_doubt: bool = False
 
 
 def stage_state(status: str) -> StageState:
@@ -113,12 +118,25 @@ def observe_stage(ports: ScreenedPorts, ref: SafeWorkflowStageRef, plan_id: str)
     )
 
 
-def observe_git_ops(ports: ScreenedPorts, chain_ref: str) -> ObservedGitOps:
-    return ObservedGitOps(git_ops=_if_offered(lambda: ports.observe_git_ops(chain_ref)))
+def observe_git_ops(ports: ScreenedPorts, journal: Journal, request: ChainShadowRequest) -> ObservedGitOps:
+    subject = {"project_id": request.project_id, "input_ref": request.input_ref}
+    seen = _if_offered(lambda: ports.observe_git_ops(request.chain_ref, **subject))
+    if seen and _is_in_doubt(seen.metadata, journal, request):
+        return ObservedGitOps(is_in_doubt=True)
+    return ObservedGitOps(git_ops=seen)
 
 
-def load_current_chain_run(ports: ScreenedPorts, project_id: str, chain_ref: str) -> CurrentChainRun:
-    return _if_offered(lambda: ports.load_current_chain_run(project_id, chain_ref)) or CurrentChainRun(found=False)
+def load_current_chain_run(ports: ScreenedPorts, journal: Journal, request: ChainShadowRequest) -> ObservedChainRun:
+    named = (request.project_id, request.chain_ref)
+    seen = _if_offered(lambda: ports.load_current_chain_run(*named, input_ref=request.input_ref))
+    if seen is None or not seen.found:
+        return ObservedChainRun(found=False)
+    return ObservedChainRun(found=True, fields=seen.fields, is_in_doubt=_is_in_doubt(seen.fields, journal, request))
+
+
+def _is_in_doubt(answer: Mapping[str, str], journal: Journal, request: ChainShadowRequest) -> bool:
+    """An answer that names no intake is taken for this one's only while no other has used the chain."""
+    return answer["input_ref"] != request.input_ref if "input_ref" in answer else journal.shares_its_chain(request)
 
 
 def _if_offered(call: Callable[[], T]) -> T | None:

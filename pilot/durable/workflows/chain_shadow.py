@@ -4,24 +4,26 @@ from collections.abc import Mapping
 from itertools import islice
 
 from pilot.core.records import SafeChainStagePlan, SafeStageCompileOutcome, SafeWorkflowStageRef
+from pilot.core.records.reports import Observation
 from pilot.core.records.vocabulary import DurableFailureCategory as Category
 from pilot.core.records.vocabulary import Origin
 from pilot.core.settings import ComparisonSettings
 from pilot.core.validation.leaks import find_leak
 from pilot.core.validation.shapes import MAX_REF_LENGTH
-from pilot.durable.adapters.answers import CarriedTasks, CurrentChainRun, GitOps, Nothing, Stages
+from pilot.durable.adapters.answers import CarriedTasks, GitOps, Nothing, Stages
 from pilot.durable.adapters.faults import Advice, Fault
 from pilot.durable.outcomes import Outcome, Stage, StageState
 from pilot.durable.requests import ChainShadowRequest
 from pilot.durable.workflows import activities
-from pilot.durable.workflows.activities import ObservedGitOps, ObservedStage
+from pilot.durable.workflows.activities import ObservedChainRun, ObservedGitOps, ObservedStage
 from pilot.durable.workflows.flow import Failure, Flow, phrase
-from pilot.durable.workflows.sides import GIT_OPS_KEY, WORKFLOW_ERROR, chain_sides
+from pilot.durable.workflows.sides import GIT_OPS_KEY, chain_sides
 
 STAGE_STEPS = ("compile_stage", "release_tasks", "activate_plan", "await_stage")
 FIRST_POLL_SECONDS = 0.1
 SLOWEST_POLL_SECONDS = 3  # a sleeping workflow holds its thread, so this also bounds a worker's shutdown
 MISSED_POLLS = 5
+WORKFLOW_ERROR = "workflow_error"  # the chain was cut short, by a port or a person, and has no result
 _SHOWN_FIELDS = 40
 _IN_FLIGHT = (*ComparisonSettings().in_flight_statuses, "active", "planned")
 _CHAIN_STATUSES = {StageState.BLOCKED: "blocked", StageState.FAILED: "failed", StageState.TIMED_OUT: "timeout"}
@@ -29,7 +31,7 @@ _CHAIN_STATUSES = {StageState.BLOCKED: "blocked", StageState.FAILED: "failed", S
 
 def chain_shadow(flow: Flow, request: ChainShadowRequest) -> Outcome:
     flow.expect(["resolve_stages"])
-    git_ops = current = None
+    observed, current = ObservedGitOps(), None
     status = WORKFLOW_ERROR
     with flow.until_failure():
         plans = _resolve(flow, request)
@@ -43,7 +45,7 @@ def chain_shadow(flow: Flow, request: ChainShadowRequest) -> Outcome:
                 carried = _carry_forward(flow, plan_id, plans[index + 1])
         flow.stage = ""
         flow.skip_the_rest(keep="observe_gitops")
-        git_ops = _observe_git_ops(flow, request)
+        observed = _observe_git_ops(flow, request)
         status = "blocked" if flow.stop else "completed"
 
     for index, stage in enumerate(flow.stages):
@@ -54,10 +56,15 @@ def chain_shadow(flow: Flow, request: ChainShadowRequest) -> Outcome:
         elif stage.state in (StageState.FAILED, StageState.TIMED_OUT):
             status = _CHAIN_STATUSES[stage.state]
 
+    sides: list[Observation] = []
     with flow.until_failure():
         current = _load_current(flow, request)
-    sides = chain_sides(request, status, flow.stages, git_ops, current, flow.now, flow.duration_ms)
-    return flow.finish(request.run, _fields(flow, status, git_ops, current), sides, Origin.SANDBOX)
+        if status != WORKFLOW_ERROR:
+            sides = chain_sides(request, status, flow.stages, observed, current, flow.now, flow.duration_ms)
+    fields = _fields(flow, status, observed.git_ops, current)
+    # Beside an earlier current side, a shadow that lacks only GitOps would differ for no reason.
+    replaces = current is not None or not observed.is_in_doubt
+    return flow.finish(request.run, fields, sides, Origin.SANDBOX, replaces=replaces)
 
 
 def _resolve(flow: Flow, request: ChainShadowRequest) -> tuple[SafeChainStagePlan, ...]:
@@ -155,31 +162,33 @@ def _carry_forward(flow: Flow, plan_id: str, following: SafeChainStagePlan) -> t
     return carried
 
 
-def _observe_git_ops(flow: Flow, request: ChainShadowRequest) -> GitOps | None:
-    seen = flow.call(
-        "observe_gitops", ObservedGitOps, lambda ports: activities.observe_git_ops(ports, request.chain_ref)
-    ).git_ops
-    if seen is None:
+def _observe_git_ops(flow: Flow, request: ChainShadowRequest) -> ObservedGitOps:
+    observed = flow.call(
+        "observe_gitops", ObservedGitOps, lambda ports: activities.observe_git_ops(ports, flow.journal, request)
+    )
+    if observed.is_in_doubt:
+        flow.ok("observe_gitops", "Not judged: the answer does not name this intake, and may be about another")
+    elif (seen := observed.git_ops) is None:
         flow.ok("observe_gitops", "Not observed: the connection does not offer GitOps")
     elif seen.ready:
         flow.ok("observe_gitops", "GitOps is ready", [seen.pr_ref])
     else:
         advice = Advice(seen.blocked_reason or "GitOps is not ready", "Mend GitOps in the sandbox, then retry.")
         flow.block("observe_gitops", advice, [seen.pr_ref, seen.recovery_status])
-    return seen
+    return observed
 
 
 def _load_current(flow: Flow, request: ChainShadowRequest) -> Mapping[str, str] | None:
     step = "load_current_chain_run"
     answer = flow.call(
-        step,
-        CurrentChainRun,
-        lambda ports: activities.load_current_chain_run(ports, request.project_id, request.chain_ref),
+        step, ObservedChainRun, lambda ports: activities.load_current_chain_run(ports, flow.journal, request)
     )
     if not answer.found:
         flow.ok(step, "The connection has no current run of this chain")
     elif answer.fields.get("input_ref", request.input_ref) != request.input_ref:
         flow.ok(step, "The current run of this chain is for another intake, so it is not compared")
+    elif answer.is_in_doubt:
+        flow.ok(step, "Not compared: the answer does not name this intake, and may be about another")
     elif answer.fields.get("status", "").lower() in _IN_FLIGHT:
         # Nothing would ever bring that side up to date, so it would turn into a mismatch.
         flow.block(step, Advice("The current run of this chain is still in flight", "Retry once it has ended."))

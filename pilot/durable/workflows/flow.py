@@ -32,8 +32,8 @@ SHOWN_REFS = 20
 _BUSY_PAUSE_SECONDS = 1
 
 
-class EngineClosed(BaseException):
-    """Not an Exception, which DBOS would record: the workflow stays pending, for the next worker."""
+class LeftPending(BaseException):
+    """Not an Exception, which DBOS would record: the workflow stays pending, to be resumed."""
 
 
 class _Halt(Exception):
@@ -159,7 +159,13 @@ class Flow:
         raise _Halt
 
     def finish(
-        self, run: SafeAutomationRunRef, fields: Mapping[str, str], sides: Sequence[Observation], origin: Origin
+        self,
+        run: SafeAutomationRunRef,
+        fields: Mapping[str, str],
+        sides: Sequence[Observation],
+        origin: Origin,
+        *,
+        replaces: bool = True,
     ) -> Outcome:
         """Writes the comparison: always, and last."""
         comparison = ShadowComparison(run=run, fields={**fields, "workflow": self._request.kind, "state": self.state})
@@ -173,8 +179,8 @@ class Flow:
             except PortError as error:
                 failure = _failure_of(error)
             self._last_ns = time.time_ns()
-            outcome = self._outcome(comparison, failure)
-            self.journal.write(JournalEntry(self.workflow_id, outcome, sides, origin))
+            outcome = self._outcome(comparison, failure, has_result=bool(sides) or not self._request.changes_a_system)
+            self.journal.write(JournalEntry(self.workflow_id, outcome, sides, origin, replaces))
             return outcome
 
         outcome = self._checkpoint(WRITE_COMPARISON, Outcome, write)
@@ -186,7 +192,7 @@ class Flow:
         connection = self._runtime.connections.get(self._request.connection)
         return bool(connection and connection.sandbox)
 
-    def _outcome(self, comparison: ShadowComparison, failure: Failure | None) -> Outcome:
+    def _outcome(self, comparison: ShadowComparison, failure: Failure | None, *, has_result: bool) -> Outcome:
         # The write may be tried again, so this leaves the flow as it was.
         state, stop = self.state, self.stop
         if failure:
@@ -197,7 +203,12 @@ class Flow:
         else:
             last = self._result(WRITE_COMPARISON, ActivityStatus.OK, f"Wrote {len(comparison.fields)} fields", (), "")
         return Outcome(
-            state=state, trace=(*self.trace, last), stages=tuple(self.stages), stop=stop, comparison=comparison
+            state=state,
+            trace=(*self.trace, last),
+            stages=tuple(self.stages),
+            stop=stop,
+            comparison=comparison,
+            has_result=has_result,
         )
 
     def _checkpoint(self, step: str, answer_type: type[R], work: Callable[[], R]) -> R | Failure:
@@ -236,7 +247,7 @@ class Flow:
 
     def _stay_open(self) -> None:
         if self._runtime.closed.is_set():
-            raise EngineClosed
+            raise LeftPending
 
     def _ports(self) -> ScreenedPorts:
         name, project_id = self._request.connection, self._request.project_id
@@ -246,7 +257,7 @@ class Flow:
         if self._request.changes_a_system and not connection.sandbox:
             raise PortError(Fault.NOT_A_SANDBOX)
         categories = None if name == POSTED else lambda: self.journal.failure_categories(project_id)
-        return ScreenedPorts(connection, categories)
+        return ScreenedPorts(connection, categories, self.journal.end_step)
 
     def _progress(self, step: str) -> Progress:
         return Progress(trace=tuple(self.trace), stages=tuple(self.stages), stop=self.stop, active_step=step)

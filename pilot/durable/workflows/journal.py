@@ -12,6 +12,7 @@ from pilot.core.records.vocabulary import Origin, RunnerShadowBoundary
 from pilot.core.settings import ComparisonSettings
 from pilot.core.times import to_ns
 from pilot.durable.outcomes import Outcome, Progress
+from pilot.durable.requests import ChainShadowRequest
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,6 +31,7 @@ class JournalEntry:
     outcome: Outcome
     sides: Sequence[Observation]
     origin: Origin
+    replaces: bool = True  # if not, the sides are too incomplete to stand in for earlier ones
 
 
 class Journal(Protocol):
@@ -38,6 +40,10 @@ class Journal(Protocol):
     def runner_record(self, run: SafeAutomationRunRef) -> RunnerRecord: ...
 
     def failure_categories(self, project_id: str) -> Collection[str]: ...
+
+    def shares_its_chain(self, request: ChainShadowRequest) -> bool:
+        """Whether another intake has run on this chain and connection since this one first did."""
+        ...
 
     def note_progress(self, workflow_id: str, progress: Progress) -> bool:
         """False asks the workflow to stop."""
@@ -81,6 +87,9 @@ class MemoryJournal(InMemoryRunnerShadowRecorder):
 
     def failure_categories(self, project_id: str) -> Collection[str]:
         return self._categories
+
+    def shares_its_chain(self, request: ChainShadowRequest) -> bool:
+        return False  # it keeps no requests
 
     def note_progress(self, workflow_id: str, progress: Progress) -> bool:
         self.progress[workflow_id] = progress

@@ -8,13 +8,10 @@ from pilot.core.errors import RefusedError
 from pilot.core.records.reports import Observation, StepResult
 from pilot.core.records.vocabulary import ActivityStatus, Side
 from pilot.core.validation.values import checked_ref
-from pilot.durable.adapters.answers import GitOps
 from pilot.durable.outcomes import Stage, StageState
 from pilot.durable.requests import STAGE_KEY, ChainShadowRequest
-from pilot.durable.workflows.activities import stage_state
+from pilot.durable.workflows.activities import ObservedGitOps, stage_state
 
-# A workflow that broke off has no result. Calling that `failed` could pass for agreement with a run that failed.
-WORKFLOW_ERROR = "workflow_error"
 GIT_OPS_KEY = "gitops_ready"
 
 _STEP_STATUSES = {
@@ -22,7 +19,6 @@ _STEP_STATUSES = {
     StageState.BLOCKED: ActivityStatus.BLOCKED,
     StageState.FAILED: ActivityStatus.FAILED,
     StageState.TIMED_OUT: ActivityStatus.FAILED,
-    StageState.INTERRUPTED: ActivityStatus.FAILED,
 }
 
 
@@ -30,7 +26,7 @@ def chain_sides(
     request: ChainShadowRequest,
     status: str,
     stages: Sequence[Stage],
-    git_ops: GitOps | None,
+    observed: ObservedGitOps,
     current: Mapping[str, str] | None,
     observed_at: datetime,
     duration_ms: int,
@@ -38,7 +34,8 @@ def chain_sides(
     """Stages are steps. GitOps readiness is judged if the current run gives it; its other fields are only shown."""
     shared: dict[str, Any] = {"run": request.run, "input_ref": request.input_ref, "observed_at": observed_at}
     # A chain that fails never gets to GitOps. That shows in its status, and is no second difference.
-    judges_git_ops = status in ("completed", "blocked") and (current is None or GIT_OPS_KEY in current)
+    git_ops, is_known = observed.git_ops, status in ("completed", "blocked") and not observed.is_in_doubt
+    judges_git_ops = is_known and (current is None or GIT_OPS_KEY in current)
     shadow = Observation(
         **shared,
         side=Side.SHADOW,

@@ -12,7 +12,6 @@ from pilot.durable.requests import AttemptOutcome, Snapshot, TestExecutionReques
 from pilot.durable.workflows.activities import VERIFYING
 from pilot.durable.workflows.flow import Flow, phrase
 from pilot.durable.workflows.gates import GATE_STEPS, after_verifying, observe_gates
-from pilot.durable.workflows.sides import WORKFLOW_ERROR
 
 STEPS = ("load_snapshot", "claim_run", "complete_attempt", *GATE_STEPS)
 
@@ -24,8 +23,9 @@ def execute_test(flow: Flow, request: TestExecutionRequest) -> Outcome:
     runner_id = "pilot-" + hashlib.sha256(" ".join(run_key(ref)).encode()).hexdigest()[:12]
     verifying = request.outcome.status.casefold() == VERIFYING
     fields = {"reported_status": request.outcome.status, "runner_id": runner_id}
+    run = in_sandbox(ref)
     recorded = None
-    expected: dict[str, Any] = {"status": WORKFLOW_ERROR}
+    sides: list[Observation] = []  # none, unless the attempt was completed
     with flow.until_failure():
         recorded = flow.call("load_snapshot", Snapshot, lambda ports: ports.load_run_snapshot(ref))
         flow.ok("load_snapshot", phrase("The sandbox says {}, attempt {}", recorded.status, recorded.attempt_count))
@@ -40,18 +40,16 @@ def execute_test(flow: Flow, request: TestExecutionRequest) -> Outcome:
         flow.ok("complete_attempt", summary, outcome.evidence_refs)
 
         fields |= observe_gates(flow, recorded, required=verifying)
-        expected = {**vars(outcome), "attempt_count": claim.snapshot.attempt_count}
+        expected: dict[str, Any] = {**vars(outcome), "attempt_count": claim.snapshot.attempt_count}
         if verifying:
             expected["status"], expected["failure_category"] = after_verifying(recorded)
+        steps = tuple(StepResult(**step.model_dump(exclude={"stage"})) for step in flow.trace)
+        filed: dict[str, Any] = {"run": run, "observed_at": flow.now}
+        sides = [
+            Observation(**expected, **filed, side=Side.SHADOW, steps=steps, duration_ms=flow.duration_ms),
+            Observation(**{**vars(recorded), **filed}, side=Side.CURRENT),
+        ]
 
-    run = in_sandbox(ref)
-    steps = tuple(StepResult(**step.model_dump(exclude={"stage"})) for step in flow.trace)
-    sides = [
-        Observation(
-            **expected, side=Side.SHADOW, run=run, steps=steps, observed_at=flow.now, duration_ms=flow.duration_ms
-        )
-    ]
     if recorded:
         fields["current_status"] = recorded.status
-        sides.append(Observation(**{**vars(recorded), "run": run, "observed_at": flow.now}, side=Side.CURRENT))
     return flow.finish(run, fields, sides, Origin.SANDBOX)

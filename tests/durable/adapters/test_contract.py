@@ -73,6 +73,14 @@ def test_the_current_chain_run_is_found_only_once_there_is_one(backend, screened
     assert {"status": "completed", "input_ref": "jira:AB-1", "stage:patch": "done"}.items() <= current.fields.items()
 
 
+def test_the_current_chain_run_is_that_of_the_intake_that_is_asked_for(backend, screened):
+    intakes = ["jira:AB-1", "ticket:é%41"]
+    for input_ref in intakes:
+        backend.finish_chain("hotfix", input_ref)
+    found = [screened.load_current_chain_run(backend.project, "hotfix", input_ref=ref) for ref in intakes]
+    assert [current.fields["input_ref"] for current in found] == intakes
+
+
 def test_a_comparison_or_an_event_written_twice_is_kept_once(backend, screened):
     ref = run_ref(project_id=backend.project)
     event = RunnerShadowEvent(boundary="runner_claimed", run=ref, observed_at="2026-03-01T10:00:00Z")
@@ -113,6 +121,8 @@ def test_a_stage_is_compiled_once_and_runs_only_when_released_and_activated(back
         screened.activate_work_plan(plan_id)
     wait_for(lambda: screened.observe_stage_plan_status(plan_id).status == "done")
     assert screened.carry_forward_outputs(plan_id, second.stage_ref).task_ids == compiled.task_ids
+    git_ops = screened.observe_git_ops("hotfix", project_id=backend.project, input_ref="jira:AB-1")
+    assert git_ops.metadata["input_ref"] == "jira:AB-1"
 
 
 @pytest.mark.django_db

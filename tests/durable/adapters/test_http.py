@@ -100,3 +100,9 @@ def test_a_system_that_is_down_is_unavailable():
         adapter = HttpAdapter(f"http://127.0.0.1:{not_listening.getsockname()[1]}", retries=0)
         with pytest.raises(PortError, match="unavailable"):
             adapter.activate_work_plan("plan")
+
+
+def test_the_intake_is_not_put_in_a_body_that_a_system_may_read_strictly(server):
+    server.answers = [(200, b'{"ready": true}')]
+    HttpAdapter(server.url).observe_git_ops("release", "shop", "jira:OPS-1")
+    assert server.requests[0][2] == {"chain_ref": "release"}

@@ -1,4 +1,6 @@
 import json
+import re
+import sqlite3
 import subprocess
 import sys
 import tempfile
@@ -6,6 +8,7 @@ import threading
 from datetime import UTC, datetime, timedelta
 
 import pytest
+import sqlalchemy
 
 from pilot.core.errors import RefusedError
 from pilot.durable import ChainShadowRequest, Connection, Engine, MemoryJournal, RunShadowRequest
@@ -91,3 +94,26 @@ def test_an_id_runs_once_a_bad_connection_costs_only_its_own_work_and_old_histor
         assert engine.statuses(["once"]) == {"once": "finished"}
         assert engine.forget_finished(now + timedelta(hours=1), limit=10) == 2
         assert engine.statuses(["once"]) == {}
+
+
+def test_an_adapter_that_hangs_times_out():
+    over = threading.Event()
+    hanging = Connection(System(load_run_snapshot=lambda _: over.wait(60)), timeout_seconds=0.1)
+    with Engine.memory(connections={"system": hanging}) as engine:
+        outcome = engine.result(engine.submit(SHADOW), timeout_seconds=30)
+    over.set()
+    assert (outcome.state, outcome.trace[0].failure_category) == ("failed", "timeout")
+
+
+def test_a_fault_that_costs_only_one_checkpoint_does_not_break_the_workflow():
+    faults = [sqlite3.OperationalError("database or disk is full")]
+    system = System()
+    with Engine.memory(connections={"system": Connection(system)}) as engine:
+
+        @sqlalchemy.event.listens_for(engine._database, "do_execute")
+        def fail_once(cursor, statement, *_):
+            if faults and re.match(r"INSERT INTO \S*operation_outputs", statement):
+                raise faults.pop()
+
+        assert engine.result(engine.submit(SHADOW)).trace[0].status == "ok"
+    assert len(system.called("load_run_snapshot")) == 2

@@ -23,6 +23,20 @@ def Raises():
 def Leaks():
     return System(observe_git_ops=lambda chain_ref: (True, "", "", "", {"link": UNSAFE}))
 
+def Hangs():
+    return System(resolve_chain_stages=lambda *_: time.sleep(600))
+
+def Unaware():
+    # It knows only the chain, and its GitOps is that of some other intake.
+    current = {"status": "completed", "gitops_ready": "true", "input_ref": "jira:OPS-21"}
+    system = System(
+        stages=["build"],
+        observe_stage_plan_status=lambda _: ("done" if len(system.called("compile_stage")) > 1 else "active", {}),
+        observe_git_ops=lambda _: (False, "", "", "", {}),
+        load_current_chain_run=lambda *_: (current, True),
+    )
+    return system
+
 def Stalls():
     def activate(plan_id):
         if not (first := pathlib.Path("first")).exists():
@@ -40,7 +54,11 @@ def Stalls():
 
 def connect(site, **more):
     (site.folder / "adapters.py").write_text(ADAPTERS)
-    own = {name.lower(): {"adapter": f"adapters.{name}", "sandbox": True} for name in ("Raises", "Leaks", "Stalls")}
+    own = {
+        name.lower(): {"adapter": f"adapters.{name}", "sandbox": True}
+        for name in ("Raises", "Leaks", "Hangs", "Unaware", "Stalls")
+    }
+    own["hangs"]["timeout_seconds"] = 0.2
     site.env |= {
         "PYTHONPATH": os.pathsep.join(map(str, (site.folder, support.ROOT))),
         "PILOT_CONNECTIONS": json.dumps(own | more),
@@ -107,6 +125,10 @@ def test_a_test_execution_is_a_sandbox_run_of_its_own(world):
     assert (run["automation_id"], run["verdict"], run["shadow"]["origin"]) == ("sandbox:billing", "match", "sandbox")
     assert len(site.rows("automations/", project_id="trials")) == 1
 
+    first = site.one("executions/", run=run["id"])
+    assert ended(site, site.ok("POST", f"executions/{first['id']}/retry/"))["stop"]["step"] == "claim_run"
+    assert site.get(f"runs/{run['id']}/") == run
+
 
 def test_a_chain_is_paired_with_the_services_own_run_of_it(world):
     site, jobs = world
@@ -117,6 +139,34 @@ def test_a_chain_is_paired_with_the_services_own_run_of_it(world):
     assert [stage["state"] for stage in execution["stages"]] == ["done", "blocked", "skipped"]
     assert (execution["state"], execution["stop"]["stage"]) == ("blocked", "approve")
     assert site.get(f"runs/{execution['run']}/")["verdict"] == "match"
+
+
+def test_two_intakes_on_one_chain_are_each_judged_on_their_own(world):
+    site, jobs = world
+    names, tickets = {"project_id": "shop", "chain_ref": "release"}, ("OPS-11", "OPS-12")
+    for ticket in tickets:
+        jobs.call("start_chain", **names, input_ref=f"jira:{ticket}")
+    wait_for(lambda: not jobs.rows("SELECT 1 FROM chain_runs WHERE status = 'running'"))
+    both = [ended(site, started) for started in [start_chain(site, "release", "jobs", ticket) for ticket in tickets]]
+    assert [(one["verdict"], one["comparison"]["gitops.input_ref"]) for one in both] == [
+        ("match", f"jira:{ticket}") for ticket in tickets
+    ]
+
+
+def test_an_answer_that_may_be_another_intakes_makes_no_mismatch(world):
+    site, _ = world
+    started = [start_chain(site, "shared", "unaware", ticket) for ticket in ("OPS-21", "OPS-22")]
+    both = [ended(site, one) for one in started]
+    assert [(one["state"], one["verdict"] == "match") for one in both] == [("completed", True), ("completed", False)]
+    assert site.rows("runs/", automation_id="chain:shared", verdict="mismatch") == []
+
+
+@pytest.mark.parametrize(("connection", "category"), [("jobs", ""), ("hangs", "timeout")])
+def test_a_mistyped_chain_or_a_hung_adapter_ends_and_leaves_no_automation(world, connection, category):
+    site, _ = world
+    execution = ended(site, start_chain(site, "relaese", connection))
+    assert (execution["state"], execution["trace"][0]["failure_category"]) == ("failed", category)
+    assert "chain:relaese" not in [automation["automation_id"] for automation in site.rows("automations/")]
 
 
 def test_a_marker_from_a_port_is_in_no_table_no_log_and_no_answer(world):
@@ -147,6 +197,8 @@ def test_an_operator_starts_a_chain_from_an_intake_watches_it_and_cancels_it(wor
     expect(page.locator(".stages")).to_contain_text("interrupted")
     expect(page.locator("h1")).to_contain_text("cancelled")
     expect(page.locator(".trace")).to_contain_text("write_comparison")
+    expect(page.get_by_text("it filed no result")).to_be_visible()
+    assert site.rows("runs/", automation_id="chain:soak") == []
 
 
 @contextmanager

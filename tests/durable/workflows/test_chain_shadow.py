@@ -87,7 +87,19 @@ def test_a_port_that_breaks_is_not_mistaken_for_a_chain_that_failed(chain):
     outcome, sides = chain(System(activate_work_plan=raising(KeyError()), load_current_chain_run=lambda *_: current))
     assert (outcome.stop.stage, outcome.stop.step) == ("build", "activate_plan")
     assert stage_states(outcome) == ["interrupted", "skipped"]
-    assert (sides["shadow"].status, sides["current"].status) == ("workflow_error", "failed")
+    assert (sides, outcome.comparison.fields["status"]) == ({}, "workflow_error")
+
+
+def test_a_chain_whose_current_run_cannot_be_read_files_nothing(chain):
+    outcome, sides = chain(System(load_current_chain_run=raising(ConnectionError())))
+    assert (outcome.state, sides) == ("failed", {})
+
+
+def test_gitops_of_another_intake_is_not_judged(chain):
+    theirs = False, "", "", "", {"input_ref": "jira:X-2"}
+    current = {"status": "completed", "gitops_ready": "true"}, True
+    _, sides = chain(System(observe_git_ops=lambda _: theirs, load_current_chain_run=lambda *_: current))
+    assert compare_observations(sides["current"], sides["shadow"]).verdict == "match"
 
 
 def test_a_poll_that_misses_is_tried_again_but_not_for_ever(chain):
@@ -162,8 +174,8 @@ def test_a_cancelled_chain_stops_calling_and_still_compares(engine, chain):
         return "active", {}
 
     system = System(observe_stage_plan_status=cancel_while_active)
-    outcome, _ = chain(system, workflow_id="to-cancel")
-    assert (outcome.state, stage_states(outcome)) == ("cancelled", ["interrupted", "skipped"])
+    outcome, sides = chain(system, workflow_id="to-cancel")
+    assert (outcome.state, stage_states(outcome), sides) == ("cancelled", ["interrupted", "skipped"], {})
     assert [call[0] for call in system.calls[-2:]] == ["load_stage_status", "load_current_chain_run"]
 
 

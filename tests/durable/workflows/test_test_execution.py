@@ -25,8 +25,7 @@ def test_claiming_another_run_fails_and_completes_nothing(execute):
     entry = execute(TestExecutionRequest, system, run=run_ref())
     assert statuses(entry.outcome)[1:3] == ["claim_run=failed", "complete_attempt=skipped"]
     assert system.called("complete_attempt") == []
-    # A workflow that broke off must not look like agreement with a run that failed.
-    assert {side.side: side.status for side in entry.sides} == {"shadow": "workflow_error", "current": "failed"}
+    assert (entry.sides, entry.outcome.has_result) == ([], False)
 
 
 def test_an_unsafe_outcome_is_refused_even_if_it_skipped_validation(execute):
