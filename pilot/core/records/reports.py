@@ -1,10 +1,10 @@
 """What reporters post beside runner events: observations and shadow comparisons."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
 from pydantic import model_validator
 
-from pilot.core.errors import UnsafeMetadataError
+from pilot.core.errors import RefusedError, UnsafeMetadataError
 from pilot.core.records import DurableActivityResult, DurableRunSnapshot, SafeAutomationRunRef
 from pilot.core.records.vocabulary import Side
 from pilot.core.validation.base import Record
@@ -71,6 +71,10 @@ class RecordError(Record):
     field: str | None
     rule: str
     message: str
+
+    @classmethod
+    def of(cls, index: int, refusal: RefusedError) -> Self:
+        return cls(index=index, field=refusal.field, rule=refusal.rule, message=refusal.message)
 
 
 class IngestAnswer(Record):

@@ -118,12 +118,17 @@ def _plain(value: Any) -> Any:
 
 def _problem(detail: ErrorDetails) -> Problem:
     kind, location = detail["type"], detail["loc"]
-    path = []
+    path: list[str] = []
+    under = ""
     for part in location:
-        if not (isinstance(part, int) or part in _declared_names):
-            # A mapping's key is submitted text. Only an unknown key that reads as a name may be repeated.
-            if kind == "extra_forbidden" and _SHORT_IDENTIFIER.fullmatch(part) and not find_leak(part):
-                path.append(part)
+        is_a_fields_name = path == ["fields"]
+        if is_a_fields_name or not (isinstance(part, int) or part in _declared_names):
+            # A mapping's key is submitted text. It is repeated only if it reads as a name, and passes the screen.
+            if _SHORT_IDENTIFIER.fullmatch(name := str(part)) and not find_leak(name):
+                if kind == "extra_forbidden":
+                    path.append(name)
+                elif is_a_fields_name and location[-1] == part:
+                    under = f"the value of {name} "
             break
         path.append(str(part))
 
@@ -135,4 +140,4 @@ def _problem(detail: ErrorDetails) -> Problem:
         rule, message = _REWORDED.get(kind) or (_RULES.get(kind, kind), detail["msg"].replace("Input should", "must"))
     if path and path[-1].isdigit():
         message = f"item {int(path.pop()) + 1} {message}"
-    return Problem(".".join(path) or None, rule, message)
+    return Problem(".".join(path) or None, rule, under + message)

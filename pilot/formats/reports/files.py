@@ -1,6 +1,7 @@
 """A file or a pipe that is read twice: once to survey it, and once to load it. Nothing is copied to disk."""
 
 import io
+import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import PurePath
@@ -57,7 +58,7 @@ class ReportFile:
 
     @contextmanager
     def text(self, encoding: str, *, head_only: bool = False) -> Iterator[TextIO]:
-        """The text from its start, with every kind of line end read as a newline."""
+        """The text from its start, with every kind of line end read as a newline. `encoding` may be empty."""
         if self._rest_at is not None:
             self._stream.seek(self._rest_at)
         self.position = 0
@@ -65,7 +66,8 @@ class ReportFile:
         raw = _Rejoined(self, self._head, io.BytesIO() if head_only or self._is_all_head else self._stream)
         try:
             # A cut may fall inside a character. The pass over the whole text is strict.
-            yield io.TextIOWrapper(io.BufferedReader(raw, 2**16), encoding, "ignore" if is_cut else "strict")
+            errors = "ignore" if is_cut else "strict"
+            yield io.TextIOWrapper(io.BufferedReader(raw, 2**16), encoding or json.detect_encoding(self._head), errors)
         except UnicodeError:
             raise _wrong_encoding(encoding) from None
 
@@ -87,9 +89,9 @@ class _Rejoined(io.RawIOBase):
 
 
 def _wrong_encoding(encoding: str) -> UnreadableError:
-    tried = "UTF-8" if encoding == "utf-8-sig" else "in the encoding that was named"
+    tried = "in the encoding that was named" if encoding else "UTF-8"
     return UnreadableError(
         "invalid_encoding",
         f"is not {tried}; save it as UTF-8, or name its encoding: --encoding cp1252 for most of what Excel saves as "
-        "CSV, --encoding utf-16 for its Unicode Text and for PowerShell's output",
+        "CSV",
     )

@@ -70,6 +70,8 @@ def _ref(text: str, flag: str) -> str:
 
 def _rename(pair: str) -> tuple[str, str]:
     column, _, target = pair.rpartition("=")
+    if column.strip() and not target.strip():
+        return column.strip(), ""
     if column.strip() and (key := key_for(target)):
         return column.strip(), key
     target, _, column = pair.partition("=")  # written the other way round, it can only mean one thing
@@ -85,8 +87,10 @@ def _default(pair: str) -> tuple[str, str]:
     raise RefusedError("invalid_option", f"must be KEY=VALUE, such as workflow_version=7; {_KEYS}", "--set")
 
 
-def _zone(name: str) -> tzinfo:
-    if name.upper() in ("", "UTC", "Z"):
+def _zone(name: str) -> tzinfo | None:
+    if not name:
+        return None
+    if name.upper() in ("UTC", "Z"):
         return UTC
     if known := next((zone for zone in available_timezones() if zone.lower() == name.lower()), None):
         return ZoneInfo(known)
@@ -95,7 +99,7 @@ def _zone(name: str) -> tzinfo:
 
 def _encoding(name: str) -> str:
     if name.lower() in ("", "utf-8", "utf8"):
-        return "utf-8-sig"
+        return ""
     try:
         io.TextIOWrapper(io.BytesIO(), name)
     except (LookupError, ValueError):

@@ -2,20 +2,20 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from datetime import UTC, tzinfo
+from datetime import tzinfo
 
 from pilot.formats.reports.run_ids import RunIdTemplate
 
 
 @dataclass(frozen=True, slots=True)
 class ImportOptions:
-    """`defaults` fill the keys that a record leaves empty. `renames` maps a column's name to a key."""
+    """`defaults` fill the keys that a record leaves empty. `renames` maps a column's name to a key, or to none."""
 
     defaults: Mapping[str, str] = field(default_factory=dict)
     renames: Mapping[str, str] = field(default_factory=dict)
     run_id: RunIdTemplate | None = None
     format: str = ""
-    zone: tzinfo = UTC
+    zone: tzinfo | None = None
     date_order: str = ""
     decimal_mark: str = ""
-    encoding: str = "utf-8-sig"
+    encoding: str = ""

@@ -13,7 +13,6 @@ from pilot.formats.reports.options import ImportOptions
 from pilot.formats.reports.readers import choose_reader
 from pilot.formats.reports.readers.base import MAX_NAMES_LISTED
 from pilot.formats.reports.records import RecordBuilder
-from pilot.formats.reports.values.dates import AMBIGUOUS_DATE
 
 _DIGESTED = 200_000  # characters, which the first mebibyte has in any encoding
 
@@ -67,8 +66,7 @@ class Reader:
         else:
             with suppress(UnreadableError):  # the beginning of a pipe ends anywhere
                 self._survey_text(head_only=True)
-        if line := self._format.values.dates.unsettled_line():
-            raise UnreadableError("ambiguous_date", f"line {line} has a date that {AMBIGUOUS_DATE}")
+        self._format.values.check_settled()
 
     def _survey_text(self, *, head_only: bool) -> None:
         with self.file.text(self._options.encoding, head_only=head_only) as text:
@@ -89,8 +87,8 @@ class Reader:
             advice = "holds its records under a key; take the list out first, as `jq .KEY` does"
             raise RefusedError("wrapped_records", advice)
         record = self._builder.build(cells, column_map)
-        if column_map.dropped:
-            self._format.drop(content, column_map.dropped)
+        if column_map.unasked:
+            self._format.drop(content, column_map.unasked)
         return record
 
 

@@ -1,5 +1,6 @@
 """Turns a row of any format into what the API takes as an observation. Validation comes after."""
 
+import re
 from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
@@ -15,10 +16,12 @@ from pilot.formats.reports.keys import FIELD_PREFIX, NESTED_KEYS, RUN_KEYS, fold
 from pilot.formats.reports.options import ImportOptions
 from pilot.formats.reports.readers.base import FormatReader
 from pilot.formats.reports.run_ids import START_NAMES, RunIdTemplate
+from pilot.formats.reports.values.dates import NO_ZONE
 
 T = TypeVar("T")
 
 _REQUIRED = ("run_id", "status", "side", "project_id", "automation_id")
+_BREAK = re.compile(r"[\n\r\t\v\f\x85]")
 _NAMING = ("run_id", "side", "project_id", "automation_id")
 
 
@@ -64,6 +67,8 @@ class RecordBuilder:
         self._reader.fill_in(values)
         time = self._convert(values)
         if self._options.run_id:
+            if self._value_reader.lacks_zone(cells, column_map):  # in a pipe, past what was surveyed
+                raise RefusedError("no_timezone", f"needs a time, which {NO_ZONE}", "run_id")
             self._build_run_id(self._options.run_id, values, cells, column_map, time)
         return values, time, [key for key in overruled if key != "side"]
 
@@ -77,8 +82,10 @@ class RecordBuilder:
             values["attempt_count"] = int(count)
         if isinstance(duration := values.get("duration_ms"), str):
             values["duration_ms"] = _about("duration_ms", self._value_reader.numbers.milliseconds, duration)
+        _join_summary(values)
         if isinstance(steps := values.get("steps"), list):
             for step in steps:
+                _join_summary(step)
                 if isinstance(step, dict) and step.get("completed_at"):
                     completed = _about("steps.completed_at", self._value_reader.dates.read, step["completed_at"])
                     step["completed_at"] = completed and format_time(completed)
@@ -151,6 +158,12 @@ def _require(values: dict[str, Any], keys: tuple[str, ...]) -> None:
     for key in keys:
         if key not in values:
             raise RefusedError("required", advice_for_missing(key), key)
+
+
+def _join_summary(values: object) -> None:
+    """A summary that was wrapped in its cell is the same sentence on one line."""
+    if isinstance(values, dict) and isinstance(summary := values.get("safe_summary"), str) and _BREAK.search(summary):
+        values["safe_summary"] = " ".join(summary.split())
 
 
 def _fields_of(values: dict[str, Any]) -> dict[str, Any]:

@@ -10,12 +10,10 @@ from typing import Any
 from pilot.access.selectors import named_project
 from pilot.core.actor import Actor
 from pilot.core.errors import RefusedError
-from pilot.core.records import validate_failure_category
+from pilot.core.records.admission import check_categories, check_time
 from pilot.core.records.refusals import RunSide, refusal_in, side_named_by
 from pilot.core.records.reports import Observation, RecordError
-from pilot.core.records.vocabulary import KNOWN_FAILURE_CATEGORIES
 from pilot.core.roles import Capability
-from pilot.core.times import DAY
 from pilot.core.validation.base import Record
 from pilot.core.validation.values import checked_ref
 from pilot.runs.ingest.prepared import PreparedReport, prepare
@@ -48,8 +46,7 @@ def checked_batches(
                 prepared = prepare(_validated(model, raw, side), now)
                 _admit(prepared, actor, now, categories_of)
             except RefusedError as refusal:
-                error = RecordError(index=index, field=refusal.field, rule=refusal.rule, message=refusal.message)
-                checked.errors.append(error)
+                checked.errors.append(RecordError.of(index, refusal))
                 project = _project_named_by(raw)
                 is_known = bool(project) and actor.sees(project) and categories_of(project) is not None
                 checked.refusals[project if is_known else "", refusal.rule] += 1
@@ -79,14 +76,9 @@ def _admit(
     project = prepared.key[0] if prepared.key else record.project_id
     if not actor.sees(project):
         raise RefusedError("project_not_allowed", "is not one of this token's projects", "run.project_id")
-    if prepared.observed_ns > now + DAY:
-        raise RefusedError("in_the_future", "is more than a day ahead; check the sender's clock", "observed_at")
+    check_time(prepared.observed_ns, now)
     if isinstance(record, Observation) and '"failure_category"' in prepared.document_json:
-        categories = {"": record.failure_category}
-        categories |= {f"steps.{place}.": step.failure_category for place, step in enumerate(record.steps)}
-        for path, category in categories.items():
-            if category not in KNOWN_FAILURE_CATEGORIES:
-                validate_failure_category(category, categories_of(project) or (), f"{path}failure_category")
+        check_categories(record, lambda: categories_of(project) or ())
 
 
 def _failure_categories(project_ref: str) -> list[str] | None:

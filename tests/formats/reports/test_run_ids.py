@@ -6,7 +6,7 @@ NIGHTS = "run_id,Job Name,status,Started At\njob-81,billing,done,14 Mar 2026 23:
 
 
 def test_a_template_takes_columns_and_the_start_and_keeps_the_old_id_as_the_trace():
-    result = read(NIGHTS, run_id="{job_name}-{start:%Y%m%d}")
+    result = read(NIGHTS, run_id="{job_name}-{start:%Y%m%d}", timezone="UTC")
     assert result.run_ids == ["billing-20260314"]
     assert result.records[0]["run"]["trace_id"] == "job-81"
     assert result.faults == [(3, "run_id", "required")]
@@ -35,7 +35,7 @@ def test_a_built_id_is_screened_like_any_other():
 
 
 def test_rows_that_fall_together_are_pointed_out():
-    assert "1 row had the same run id" in read(NIGHTS, run_id="{start:%Y-%m}").notes
+    assert "1 row had the same run id" in read(NIGHTS, run_id="{start:%Y-%m}", timezone="UTC").notes
 
 
 def test_a_column_named_like_the_start_is_taken_as_typed_unless_it_is_given_a_format():

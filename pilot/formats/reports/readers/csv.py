@@ -31,6 +31,12 @@ _HEADER_LINES = 20
 _DECORATION = re.compile(r"[:+|\s]*+[-=]{2}[-=:+|,;\s]*|\(\d+ rows?(?: affected)?\)[,;\s]*|\x1a\s*")
 _OPEN_QUOTE = Problem(None, "unclosed_quote", "has a quotation mark that is never closed")
 _EXTRA_CELLS = Problem(None, "too_many_cells", "has more cells than the header; quote a cell that holds the separator")
+_CUT_SHORT = Problem(
+    None,
+    "cut_short",
+    "is cut short: the file ends before its last cells; if the row is whole, end it with a line break",
+)
+_STATUS = re.compile(r"\w[\w-]*(?: [\w-]+){0,2}")
 
 # A column that is about to be dropped, such as a log, may be far longer than the module's default allows.
 csv.field_size_limit(max(csv.field_size_limit(), 2 * _MAX_ROW_LENGTH))
@@ -80,7 +86,7 @@ def _find_header(beginning: str, options: ImportOptions) -> _Header:
             if separator in line or separator == ",":
                 # A heading that was wrapped in its cell goes on in the next line.
                 following = _Lines(io.StringIO("".join(lines[number : number + _HEADER_LINES])))
-                columns = _cells(line, following, separator) or _tidy(line.split(separator))
+                columns = _cells(line, following, separator)[0] or _tidy(line.split(separator))
                 if len(columns) > _MAX_COLUMNS:
                     raise UnreadableError("too_many_columns", f"has more than {_MAX_COLUMNS:,} columns")
                 column_map = ColumnMap(columns, options)
@@ -113,6 +119,7 @@ def _dropped_columns(header: _Header) -> list[str]:
 def _read_table(text: TextIO, header: _Header) -> Iterator[Row]:
     """Each row as a dict by column. Blank rows, rulers, row counts and repeats of the header are left out."""
     lines, columns = _Lines(text), header.columns
+    width = max(place for place, column in enumerate(columns, 1) if column)
     for _ in range(header.last_line):
         lines.take()
     while line := lines.take():
@@ -120,14 +127,41 @@ def _read_table(text: TextIO, header: _Header) -> Iterator[Row]:
         if _DECORATION.fullmatch(line):
             continue
         # A byte-order mark in mid-file is where two saved files were joined.
-        cells = _cells(line.removeprefix("\ufeff"), lines, header.separator)
+        cells, further = _cells(line.removeprefix("\ufeff"), lines, header.separator)
+        if further and _are_rows(further, header):
+            raise UnreadableError(
+                "stray_quote",
+                f"line {number} opens a quotation mark that line {lines.number} closes, and the lines in it look like "
+                "rows of their own; remove the marks, or the column that holds them",
+            )
         if cells is None:
             yield Row(number, _OPEN_QUOTE)
         elif any(cells[len(columns) :]):
             # The cells have shifted, so text that was to be dropped may now stand in a column that is kept.
             yield Row(number, _EXTRA_CELLS)
         elif any(cells) and cells != columns:
-            yield Row(number, dict(zip(columns, cells, strict=False)))
+            is_cut = len(cells) < width and not (further[-1] if further else line).endswith("\n")
+            yield Row(number, _CUT_SHORT if is_cut else dict(zip(columns, cells, strict=False)))
+
+
+def _are_rows(lines: list[str], header: _Header) -> bool:
+    """Two stray quotation marks make one well-formed cell of all the rows between them."""
+    filled = [line for line in lines if line.strip()]
+    are_rows = [_is_row(line, header) for line in filled]
+    return are_rows[-1] or 2 * sum(are_rows) >= len(filled)
+
+
+def _is_row(line: str, header: _Header) -> bool:
+    cells = line.split(header.separator)
+    if len(cells) != len(header.columns):
+        return False
+    by_column, by_key = dict(zip(header.columns, _tidy(cells), strict=True)), header.column_map.by_key
+    run_id, status, time = (by_column.get(by_key.get(key, "")) for key in ("run_id", "status", "observed_at"))
+    return (
+        (run_id is None or len(run_id.split()) == 1)
+        and (status is None or bool(_STATUS.fullmatch(status)))
+        and (not time or any(map(str.isdigit, time)))
+    )
 
 
 class _Lines:
@@ -154,10 +188,13 @@ class _Lines:
             raise UnreadableError(_OPEN_QUOTE.rule, f"has too many unclosed quotation marks, up to line {self.number}")
 
 
-def _cells(line: str, lines: _Lines, separator: str) -> list[str] | None:
-    """None if a quote is left open. The lines that it swallowed are then read again, as rows of their own."""
+def _cells(line: str, lines: _Lines, separator: str) -> tuple[list[str] | None, list[str]]:
+    """A row's cells, and the further lines that it took.
+
+    No cells if a quote is left open. The lines that it swallowed are then read again, as rows of their own.
+    """
     if '"' not in line:
-        return _tidy(line.split(separator))
+        return _tidy(line.split(separator)), []
     further: list[str] = []
     ran_out = False
 
@@ -174,8 +211,8 @@ def _cells(line: str, lines: _Lines, separator: str) -> list[str] | None:
     cells = next(csv.reader(feed(), delimiter=separator, skipinitialspace=True))
     if ran_out or (further and not _is_well_quoted(line + "".join(further), separator)):
         lines.put_back(further)
-        return None
-    return _tidy(cells)
+        return None, []
+    return _tidy(cells), further
 
 
 def _is_well_quoted(row: str, separator: str) -> bool:

@@ -11,6 +11,7 @@ from pilot.formats.errors import UnreadableError
 from pilot.formats.reports.columns import ColumnMap
 from pilot.formats.reports.files import Row
 from pilot.formats.reports.keys import RUN_KEYS, shown
+from pilot.formats.reports.near_misses import near_miss
 from pilot.formats.reports.readers.base import FormatReader
 from pilot.formats.wire import parse_json
 
@@ -46,6 +47,10 @@ class JsonReader(FormatReader):
             # A record in the API's own shape is held to the API's rule: a misspelt key is refused, not lost.
             field = shown(columns[0], "") if _SHORT_IDENTIFIER.fullmatch(columns[0]) else ""
             raise RefusedError("unknown_key", "is not a known key", field or None)
+        present = self.cells(content)[1].by_key
+        for column in columns:
+            if advice := near_miss(column, present, is_nested=isinstance(content[column], dict | list)):
+                raise RefusedError("unknown_key", advice, shown(column, "") or None)
         super().drop(content, columns)
 
 

@@ -31,7 +31,9 @@ _STEP_STATUSES = {
     "activitytasktimedout": "failed",
     "activitytaskcanceled": "skipped",
 }
-_NOT_A_HISTORY = "is not a Temporal history; save one with `temporal workflow show --workflow-id ID --output json`"
+_A_KEY = "workflowExecutionStartedEventAttributes"
+_HOW_TO_SAVE = "save it with `temporal workflow show --workflow-id ID --output json`"
+_NOT_A_HISTORY = f"is not a Temporal history; {_HOW_TO_SAVE}"
 
 
 class TemporalReader(FormatReader):
@@ -69,7 +71,7 @@ def _histories(rows: Iterable[Row]) -> Iterator[tuple[int, list[Any]]]:
     for line, value, _ in rows:
         events = _get(value, "events") or _get(value, "history", "events")
         is_event = _get(value, "eventType") is not None
-        if bare and (not is_event or _kind(value) == "workflowexecutionstarted"):
+        if bare and (not is_event or _begins_another(bare, value)):
             yield bare_line, bare
             bare = []
         if is_event:
@@ -85,13 +87,35 @@ def _histories(rows: Iterable[Row]) -> Iterator[tuple[int, list[Any]]]:
         yield bare_line, bare
 
 
+def _begins_another(bare: list[Any], event: Any) -> bool:
+    """Among bare events. A history that is newest first ends with its start, which follows event 2."""
+    if _is_start(event):
+        return _is_start(bare[0]) or _is_start(bare[-1]) or _number(bare[-1]) not in (2, None)
+    return len(bare) > 1 and _is_start(bare[-1])
+
+
+def _oldest_first(events: list[Any]) -> list[Any]:
+    if None not in map(_number, events):
+        return sorted(events, key=lambda event: _number(event) or 0)
+    return events[::-1] if _is_start(events[-1]) else events
+
+
+def _is_start(event: Any) -> bool:
+    return _kind(event) == "workflowexecutionstarted"
+
+
+def _number(event: Any) -> int | None:
+    text = str(_get(event, "eventId"))
+    return int(text) if text.isdecimal() and len(text) < 20 else None
+
+
 def _record(events: list[Any], fallback_id: str) -> dict[str, Any]:
     started: Any = None
     start = end = None
     status = "running"
     scheduled: dict[str, tuple[Any, datetime | None]] = {}
     steps = []
-    for event in events:
+    for event in _oldest_first(events):
         kind = _kind(event)
         if kind == "workflowexecutionstarted":
             started, start = _attributes(event), _time(event)
@@ -143,7 +167,10 @@ def _kind(event: Any) -> str:
 
 
 def _attributes(event: Any) -> Any:
-    return _get(event, f"{_kind(event)}eventattributes") or {}
+    if not isinstance(attributes := _get(event, f"{_kind(event)}eventattributes"), dict):
+        message = f"has an event with no attributes under the key for its type, such as {_A_KEY}; {_HOW_TO_SAVE}"
+        raise RefusedError("not_a_history", message)
+    return attributes
 
 
 def _time(event: Any) -> datetime | None:

@@ -3,17 +3,15 @@
 import re
 from datetime import UTC, datetime, timedelta, timezone, tzinfo
 
-from dateutil import parser
-
 from pilot.core.errors import RefusedError
 from pilot.core.times import from_ns, parse_time, to_ns
+from pilot.formats.reports.values.days import DayReader
 
 _RFC_3339 = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:\.\d{1,9})?(?:Z|[+-]\d\d:\d\d)", re.ASCII)
 _PLAIN = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d", re.ASCII)
 _EPOCH_TIME = re.compile(r"(\d{10})(?:[.,](\d{1,9})|((?:\d{3}){0,3}))", re.ASCII)
 _SERIAL_DAY = re.compile(r"[3-7]\d{4}(?:[.,]\d+)?", re.ASCII)
 _COMPACT = re.compile(r"(\d{4})(\d\d)(\d\d)(?:[T _-]?(\d\d)(\d\d)(\d\d)?)?(Z|[+-]\d{4})?", re.ASCII)
-_NUMERIC_DATE = re.compile(r"(\d{1,4})([/.-]) ?(\d{1,2})\2 ?(\d{4}|\d{1,2})(?![\d:])\.?", re.ASCII)
 _TIME_OF_DAY = re.compile(
     r"(?:T|,? (?:at |- )?|_|^)(?P<hour>\d{1,2}):(?P<minute>\d\d)(?::(?P<second>\d\d)(?:[.,](?P<fraction>\d+))?)?"
     r"(?: ?(?P<half>[AP])\.?M\b\.?)?"
@@ -37,39 +35,26 @@ _RESPELLINGS = tuple(
 )
 _SERIAL_EPOCH = datetime(1899, 12, 30)  # noqa: DTZ001 - a spreadsheet's days have no zone
 _LONGEST = 80
-_ORDER_NAMES = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
-AMBIGUOUS_DATE = "could be day first or month first; say which with --date-order dmy or --date-order mdy"
+NO_ZONE = "has no offset, and the day in --run-id depends on its zone; name that with --timezone, such as UTC"
 
 
 class DateReader:
-    """Reads one file's times. `survey` each of them first, so that one clear date settles the file's unclear ones."""
+    """Reads one file's times, once `days` has surveyed them."""
 
-    def __init__(self, zone: tzinfo, order: str) -> None:
-        self.zone = zone
+    def __init__(self, zone: tzinfo | None, order: str) -> None:
+        self.zone = zone or UTC
+        self.days = DayReader(order)
         self.has_assumed_zone = False
-        self._given_order = order
-        self._orders_seen: set[str] = set()
-        self._orders_used: set[str] = set()
-        self._first_unclear_line: int | None = None
+        self._is_zone_given = zone is not None
 
-    def survey(self, value: object, line: int) -> None:
-        if self._given_order or not isinstance(value, str):
-            return
-        if (found := _NUMERIC_DATE.match(value.strip())) and len(found[1]) <= 2:
-            first, second = int(found[1]), int(found[3])
-            if second <= 12 < first <= 31:
-                self._orders_seen.add("dmy")
-            elif first <= 12 < second <= 31:
-                self._orders_seen.add("mdy")
-            elif first != second and max(first, second) <= 12 and (found[2] != "." or self._orders_seen):
-                self._first_unclear_line = self._first_unclear_line or line
-
-    def unsettled_line(self) -> int | None:
-        """After the survey: the first line whose date the rest of the file does not settle."""
-        return None if len(self._orders_seen) == 1 else self._first_unclear_line
-
-    def inferred_orders(self) -> list[str]:
-        return [_ORDER_NAMES[order] for order in sorted(self._orders_used)]
+    def lacks_zone(self, value: object) -> bool:
+        """True for a time of day whose zone neither it nor the person has named."""
+        if self._is_zone_given or len(text := " ".join(str(value).split())) > _LONGEST or _RFC_3339.fullmatch(text):
+            return False
+        if _SERIAL_DAY.fullmatch(text):
+            return not text.isdigit()
+        parts = _TIME_OF_DAY.search(_respelled(text))
+        return parts is not None and not parts["sign"] and not parts["abbreviation"]
 
     def read(self, value: object) -> datetime | None:
         """The time in UTC, or None for Go's zero time."""
@@ -92,15 +77,12 @@ class DateReader:
             raise RefusedError("invalid_time", advice) from None
 
     def _read(self, text: str) -> tuple[datetime, int]:
-        for pattern, replacement in _RESPELLINGS:
-            text = pattern.sub(replacement, text).rstrip()
+        text = _respelled(text)
         if found := _EPOCH_TIME.fullmatch(text):
             return datetime.fromtimestamp(int(found[1]), UTC), _nanoseconds(found[2] or found[3])
         if _SERIAL_DAY.fullmatch(text):
             seconds = round(float(text.replace(",", ".")) * 86400)
             return self._in_zone(_SERIAL_EPOCH + timedelta(seconds=seconds)), 0
-        if found := _COMPACT.fullmatch(text):
-            text = "{}-{}-{} {}:{}:{}".format(*(part or "00" for part in found.groups()[:6])) + (found[7] or "")
         parts = _TIME_OF_DAY.search(text)
         if parts is None:
             return self._in_zone(self._day(text)), 0
@@ -119,39 +101,7 @@ class DateReader:
         return time, _nanoseconds(parts["fraction"])
 
     def _day(self, text: str) -> datetime:
-        if found := _NUMERIC_DATE.fullmatch(text):
-            order = "ymd" if len(found[1]) > 2 else self._order(int(found[1]), int(found[3]), found[2])
-            if len(found[4]) > 2 and order == "ymd":
-                raise ValueError
-            parts = dict(zip(order, (found[1], found[3], found[4]), strict=True))
-            year = int(parts["y"]) + (2000 if len(parts["y"]) <= 2 else 0)
-            return datetime(year, int(parts["m"]), int(parts["d"]))  # noqa: DTZ001
-        if ":" in text or not re.search(r"[A-Za-z]{3}", text):
-            raise ValueError
-        # dateutil fills what is missing from its default, so a whole date is one that two defaults agree on.
-        one, other = (
-            parser.parse(text, default=datetime(year, month, month), yearfirst=self._given_order == "ymd")  # noqa: DTZ001
-            for year, month in ((2000, 1), (2004, 3))
-        )
-        if one != other or one.hour:
-            raise ValueError
-        return one
-
-    def _order(self, first: int, second: int, separator: str) -> str:
-        if self._given_order:
-            return self._given_order
-        if first == second:
-            return "dmy"
-        if max(first, second) > 12:
-            order = "dmy" if first > 12 else "mdy"
-        elif len(self._orders_seen) == 1:
-            (order,) = self._orders_seen
-        elif separator == "." and not self._orders_seen:
-            order = "dmy"  # wherever dates are written with points
-        else:
-            raise RefusedError("ambiguous_date", AMBIGUOUS_DATE)
-        self._orders_used.add(order)
-        return order
+        return datetime(*self.days.read(text))  # noqa: DTZ001 - the zone comes later
 
     def _in_zone(self, time: datetime, abbreviation: str = "") -> datetime:
         if abbreviation in ("Z", "UTC", "GMT") or time.year == 1:
@@ -169,6 +119,16 @@ class DateReader:
             raise RefusedError("ambiguous_time", advice)
         self.has_assumed_zone = True
         return early
+
+
+def _respelled(text: str) -> str:
+    for pattern, replacement in _RESPELLINGS:
+        text = pattern.sub(replacement, text).rstrip()
+    if not _EPOCH_TIME.fullmatch(text) and (found := _COMPACT.fullmatch(text)):
+        year, month, day, hour, minute, second, offset = found.groups("")
+        clock = f" {hour or '00'}:{minute or '00'}:{second or '00'}{offset}" if hour or offset else ""
+        return f"{year}-{month}-{day}{clock}"
+    return text
 
 
 def _nanoseconds(fraction: str | None) -> int:

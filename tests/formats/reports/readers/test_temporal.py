@@ -118,3 +118,20 @@ def test_part_of_a_history_is_not_taken_for_the_whole(events):
 def test_what_is_no_whole_history_is_unreadable(document):
     with pytest.raises(UnreadableError, match="history"):
         read_history(document, format="temporal")
+
+
+@pytest.mark.parametrize("is_bare", [False, True])
+def test_histories_that_are_newest_first_are_read_alike(is_bare):
+    ended = [scheduled("pay"), ("ActivityTaskCompleted", {"scheduledEventId": 2}), ("WorkflowExecutionCompleted", {})]
+    histories = [history(started(workflowId="a"), ended[-1]), history(started(workflowId="b"), *ended)]
+    reversed_events = [each["events"][::-1] for each in histories]
+    text = "\n".join(json.dumps(part if is_bare else {"events": part}) for part in reversed_events)
+    assert read_history(text).column("status") == ["completed", "completed"]
+    assert read_history(text).records == read_history(histories).records
+
+
+def test_a_history_with_its_attributes_elsewhere_is_refused_and_not_named_after_its_file():
+    document = history(started(workflowId="a"), ("WorkflowExecutionCompleted", {}))
+    document["events"][0]["details"] = document["events"][0].pop("workflowExecutionStartedEventAttributes")
+    result = read_history(document, automation="refund")
+    assert (result.records, result.faults) == ([], [(1, None, "not_a_history")])

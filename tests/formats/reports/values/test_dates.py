@@ -20,11 +20,12 @@ def read_times(*cells, **options):
         "2026-03-14, 21:30:00",
         "2026/3/14 21:30",
         "14/03/2026 21:30",
-        "14-03-26 21:30",
+        "3/14/26 21:30",
+        "14.03.26 21:30",
         "14. 3. 2026 21:30",
         "3/14/2026, 9:30:00\u202fPM",
         "14 Mar 2026 21:30",
-        "14-MAR-26 9:30 p.m.",
+        "14-MAR-2026 9:30 p.m.",
         "March 14th, 2026 at 9:30pm",
         "Sat, 14 Mar 2026 21:30:00 GMT",
         "Sat Mar 14 21:30:00 UTC 2026",
@@ -34,7 +35,9 @@ def read_times(*cells, **options):
         "2026年3月14日 21:30",
         "Mar 14, 2026 @ 21:30:00.000",
         "14/Mar/2026:21:30:00 +0000",
-        "14-MAR-26 09.30.00.000000 PM",
+        "14MAR2026:21:30:00",
+        "Saturday, 14th of March 2026 21:30",
+        "14-MAR-2026 09.30.00.000000 PM",
         "2026-03-14-21.30.00.000000",
         "Mar 14 2026  9:30:00:000PM",
         "15 March 2026 3am +05:30",
@@ -56,7 +59,20 @@ def test_nanoseconds_midnight_and_the_zero_time():
 
 
 @pytest.mark.parametrize(
-    "cell", ["zq-soon", "21:30", "14 March", "March 2026", "2026-02-30", "31/31/2026", "2026-03-14 25:00", "n/a", "12"]
+    "cell",
+    [
+        "zq-soon",
+        "21:30",
+        "14 March",
+        "Wed 10 2026",
+        "Sat 14 Mar",
+        "March 2026",
+        "2026-02-30",
+        "31/31/2026",
+        "2026-03-14 25:00",
+        "n/a",
+        "12",
+    ],
 )
 def test_what_is_no_whole_date_is_refused_and_not_filled_in(cell):
     result = read_times(cell)
@@ -94,3 +110,17 @@ def test_one_clear_date_anywhere_in_the_file_settles_the_others():
     result = read_times("01/02/2026", "01/13/2026")
     assert result.column("observed_at") == ["2026-01-02T00:00:00Z", "2026-01-13T00:00:00Z"]
     assert "month first" in result.notes
+
+
+@pytest.mark.parametrize("cell", ["26-06-14 10:00", "26/06/14 10:00", "26-Jun-14 10.00.00 AM"])
+def test_a_short_year_that_could_be_the_day_needs_the_flag(cell):
+    with pytest.raises(UnreadableError, match=r"line 2 .* --date-order dmy or --date-order ymd"):
+        read_times(cell)
+    assert read_times(cell, date_order="ymd").column("observed_at") == ["2026-06-14T10:00:00Z"]
+    assert read_times(cell, date_order="dmy").column("observed_at") == ["2014-06-26T10:00:00Z"]
+    assert read_times(cell, "30/6/2026").column("observed_at")[0] == "2014-06-26T10:00:00Z"
+
+
+def test_a_short_year_is_the_same_year_however_the_month_is_spelled():
+    result = read_times("10-JUN-99", "10/06/99", "Jun 10, 99", date_order="dmy")
+    assert result.column("observed_at") == ["1999-06-10T00:00:00Z"] * 3
