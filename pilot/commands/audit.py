@@ -25,7 +25,7 @@ def run(arguments: argparse.Namespace) -> int:
     heads = [_parsed(text) for text in arguments.head]
     from pilot.config.boot import boot
 
-    boot()
+    boot(create=False)
     from pilot.audit.verification import ChainHead, verify
 
     head, breaks = verify(*(ChainHead(*parts) for parts in heads))

@@ -40,7 +40,7 @@ def run(arguments: argparse.Namespace) -> int:
 def _from_home(target: _Target) -> Any:
     from pilot.config.boot import boot
 
-    boot()
+    boot(create=False)
     from pilot.core.actor import LOCAL
     from pilot.cutover.readiness.selectors import readiness_of
     from pilot.runs.automations.selectors import named_automation

@@ -34,13 +34,24 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--project", default="", help="for records that name no project")
     add("--automation", default="", help="for records that name no automation")
     add("--format", choices=reports.FORMATS, default="", help="default: told by the content")
-    add("--map", action="append", default=[], metavar="COLUMN=KEY", help="read a column as a key; may be repeated")
+    add(
+        "--map",
+        action="append",
+        default=[],
+        metavar="COLUMN=KEY",
+        help="no KEY drops the column; may be repeated",
+    )
     add("--set", action="append", default=[], metavar="KEY=VALUE", help="fill a key that is empty; may be repeated")
     add("--run-id", default="", metavar="TEMPLATE", help="build the run id, as in '{job}-{start:%%Y-%%m-%%d}'")
-    add("--timezone", default="", metavar="ZONE", help="the zone of times that have no offset (default: UTC)")
+    add(
+        "--timezone",
+        default="",
+        metavar="ZONE",
+        help="of times with no offset; UTC, unless --run-id uses them",
+    )
     add("--date-order", choices=reports.DATE_ORDERS, default="", help="settles dates such as 01/02/2026")
     add("--decimal-mark", choices=reports.DECIMAL_MARKS, default="", help="settles numbers such as 1,500")
-    add("--encoding", default="", help="such as cp1252 or utf-16 (default: UTF-8)")
+    add("--encoding", default="", help="such as cp1252 (default: UTF-8 or UTF-16)")
     add("--dry-run", action="store_true", help="check the files, and store nothing")
     add("--output", choices=("text", "json"), default="text")
     add_url_argument(parser)
@@ -155,17 +166,18 @@ def _open(name: str) -> AbstractContextManager[IO[bytes]]:
 
 
 def _store(arguments: argparse.Namespace) -> reports.Store:
-    if arguments.dry_run:
+    if arguments.url is not None:
+        return RemoteImport(Server(arguments.url), is_dry_run=arguments.dry_run)
+    from pilot.config.boot import NoHomeError, boot
+
+    try:
+        boot(create=not arguments.dry_run)
+    except NoHomeError:
         return reports.check_only
-    if arguments.url:
-        return RemoteImport(Server(arguments.url))
-    from pilot.config.boot import boot
-
-    boot()
     from pilot.core.actor import LOCAL
-    from pilot.sources.stores import LocalImport
+    from pilot.sources.stores import LocalImport, check_rows
 
-    return LocalImport(LOCAL)
+    return partial(check_rows, LOCAL) if arguments.dry_run else LocalImport(LOCAL)
 
 
 def _print_json(outcome: reports.ImportTotals, import_id: int | None, errors: IO[str]) -> None:

@@ -25,7 +25,7 @@ def run(arguments: argparse.Namespace) -> int:
 
     if arguments.days is not None and not 0 < arguments.days <= MAX_RETENTION_DAYS:
         raise RefusedError("out_of_range", f"must be more than 0, and at most {MAX_RETENTION_DAYS}", "--days")
-    boot()
+    boot(create=False)
     from django.conf import settings
 
     from pilot.access.selectors import project_refs

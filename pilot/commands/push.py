@@ -40,7 +40,7 @@ def run(arguments: argparse.Namespace) -> int:
     status, answer = _to_server(arguments.url, body) if arguments.url is not None else _to_home(body)
     outcome = FileCheck(
         arguments.file,
-        StepIdReport.model_validate(answer["report"]),
+        StepIdReport.from_stored(answer["report"]),
         errors=[(arguments.file, Finding.parse(error["rule"], error["message"])) for error in answer.get("errors", ())],
         warnings=[Finding.parse("warning", warning) for warning in answer["report"]["warnings"]],
         advice=answer["advice"],

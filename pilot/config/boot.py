@@ -3,12 +3,14 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 import django
 from django.conf import settings
 from django.core.management import call_command
 from django.db import connection
 from django.db.migrations.executor import MigrationExecutor
+from django.db.migrations.recorder import MigrationRecorder
 
 from pilot.config import home
 from pilot.config.logs import capture_stray_output
@@ -17,17 +19,34 @@ from pilot.core.errors import RefusedError
 _MIGRATION_LOCK = int.from_bytes(b"pilot")
 
 
-def boot(*, migrate: bool = True) -> None:
+class NoHomeError(RefusedError):
+    """Nothing is stored where the settings point, so a check of it would prove nothing."""
+
+
+def boot(*, migrate: bool = True, create: bool = True) -> None:
+    """A command that only checks passes `create=False`: a mistyped home must not become a new, empty one."""
     if not settings.configured:
         os.environ["DJANGO_SETTINGS_MODULE"] = "pilot.config.settings"  # not another project's, left in the shell
+        home.may_create.set(create)
         django.setup()
         capture_stray_output()
+    if migrate and not create:
+        _require_data()
     if migrate and _is_behind():
         with _alone():
             if connection.vendor == "sqlite":
                 with connection.cursor() as cursor:
                     cursor.execute("PRAGMA journal_mode=WAL")
             call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
+
+
+def _require_data() -> None:
+    is_sqlite = connection.vendor == "sqlite"
+    # Connecting would create SQLite's file.
+    is_missing = is_sqlite and not Path(connection.settings_dict["NAME"]).exists()
+    if is_missing or not MigrationRecorder(connection).has_table():
+        message = "holds no data of pilot's; check that it is the one that `pilot serve` uses"
+        raise NoHomeError("no_home", message, "PILOT_HOME" if is_sqlite else "PILOT_DATABASE_URL")
 
 
 def _is_behind() -> bool:

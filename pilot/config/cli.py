@@ -88,11 +88,14 @@ def _run_django(words: list[str]) -> int:
 
     from pilot.config.boot import boot
 
-    boot(migrate=False)
+    # Until Django is set up, it lists only its core commands. The others, and a mistyped one, need no new home.
+    create = words[0] in {*get_commands(), "createsuperuser"} - {"check"}
+    get_commands.cache_clear()  # type: ignore[attr-defined]
+    boot(migrate=False, create=create)
     if words[0] not in get_commands():
         raise RefusedError("unknown_command", "there is no such command; `pilot --help` lists them")
     if words[0] not in ("check", "makemigrations", "migrate", "showmigrations", "spectacular"):
-        boot()
+        boot(create=create)
     execute_from_command_line(["pilot", *words])
     return 0
 

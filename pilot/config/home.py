@@ -5,6 +5,7 @@ import os
 import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 
 from pilot.core.errors import RefusedError
@@ -12,6 +13,9 @@ from pilot.core.errors import RefusedError
 DATABASE_FILE = "pilot.sqlite3"
 ENGINE_FILE = "engine.sqlite3"
 SECRET_KEY_FILE = "secret-key"
+
+may_create = ContextVar("may_create", default=True)
+"""False while Django reads its settings for a command that only checks."""
 
 
 @contextmanager
@@ -29,6 +33,8 @@ def prepare(home: Path, *, with_database: bool) -> str:
     """Creates what is missing, and returns the secret key."""
     key_file = home / SECRET_KEY_FILE
     try:
+        if not may_create.get():
+            return key_file.read_text().strip() if key_file.exists() else secrets.token_urlsafe(50)
         home.mkdir(mode=0o700, parents=True, exist_ok=True)
         if with_database and not (home / DATABASE_FILE).exists():
             (home / DATABASE_FILE).touch(mode=0o600)  # SQLite gives its journal files the same mode

@@ -11,9 +11,8 @@ from pilot.core.records.vocabulary import Side
 from pilot.core.roles import Capability
 from pilot.core.validation.values import Scalar
 from pilot.formats import reports
-from pilot.runs.ingest.services import check
 from pilot.runs.search.selectors import visible_runs
-from pilot.sources.stores import LocalImport
+from pilot.sources.stores import LocalImport, check_rows
 
 _MAX_REJECTIONS = 50
 _RECORDS_SHOWN = 10
@@ -56,7 +55,7 @@ def take_files(
     stored = LocalImport(actor)
 
     def store(batch: reports.Rows) -> IngestAnswer:
-        answer = check(actor, "observations", batch.rows) if is_preview else stored(batch)
+        answer = check_rows(actor, batch) if is_preview else stored(batch)
         if room := _SAMPLE - len(upload.sample):
             refused = {error.index for error in answer.errors}
             taken = [record for index, record in enumerate(batch.rows) if index not in refused]

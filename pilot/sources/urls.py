@@ -7,5 +7,6 @@ urlpatterns = [
     path("runs/export/", pages.export, name="runs-export"),
 ]
 api_patterns = [
+    path("imports/check/", api.ImportCheck.as_view()),
     path("runs/export/", api.RunExport.as_view()),
 ]

@@ -1,4 +1,4 @@
-"""`pilot import` without a database: `--url` against a stand-in, and `--dry-run`."""
+"""`pilot import` in this process: `--url` against a stand-in, and `--dry-run`."""
 
 import io
 import json
@@ -89,14 +89,14 @@ def test_a_server_that_is_down_or_refuses_is_exit_2(pilot_import, stand_in):
             assert rule in err
 
 
-def test_many_rejections_are_summed_up_on_the_terminal_and_listed_in_json(pilot_import):
+def test_many_rejections_are_summed_up_on_the_terminal_and_listed_in_json(pilot_import, db):
     code, out, err = pilot_import({"runs.csv": "run_id,status\n" + "1,\n" * 700}, "--dry-run", "--output", "json")
     assert (code, len(json.loads(out)["errors"])) == (1, 700)
     assert len(err.splitlines()) == 51
     assert "required 700" in err
 
 
-def test_standard_input_is_read_with_a_progress_bar_on_a_terminal(monkeypatch, capsys):
+def test_standard_input_is_read_with_a_progress_bar_on_a_terminal(monkeypatch, capsys, db):
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(b"run_id,status\n1,done\n2,done\n")))
     monkeypatch.setenv("TTY_COMPATIBLE", "1")
     monkeypatch.setenv("TERM", "xterm")

@@ -79,6 +79,7 @@ def writes(world):
         "intakes/": ("reporter", intake | {"context_refs": ["plan:1"]}),
         "imports/": ("reporter", {}),
         "imports/<int:pk>/": ("operator", reason),
+        "imports/check/": ("reporter", world.rows("new")),
         "imports/<int:pk>/rows/": ("reporter", world.rows("new")),
         "versions/": ("reporter", version | {"filename": "w.json"}),
         "versions/<int:pk>/approve/": ("approver", reason),

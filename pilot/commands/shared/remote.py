@@ -1,4 +1,4 @@
-"""Lets a command talk to a server (`--url` and PILOT_TOKEN) instead of the local home."""
+"""Lets a command talk to a server (`--url` or PILOT_URL, and PILOT_TOKEN) instead of the local home."""
 
 import argparse
 import os
@@ -16,18 +16,27 @@ _BACKOFF = Backoff(first_seconds=1, longest_seconds=3)
 
 
 def add_url_argument(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--url", help="a pilot server to use instead of the local home; needs PILOT_TOKEN")
+    """`url` is None for the local home. An empty `--url` is an unset variable in a script, and `Server` refuses it."""
+    explained = "a pilot server to use instead of the local home (default: PILOT_URL); needs PILOT_TOKEN"
+    parser.add_argument("--url", default=_from_environment(), help=explained)
+
+
+def _from_environment() -> str | None:
+    return os.environ.get("PILOT_URL", "").strip() or None
 
 
 class Server:
     """The API of a running pilot. Anything but an expected answer is a RefusedError that says what to check."""
 
     def __init__(self, url: str) -> None:
+        self.setting = "PILOT_URL" if url == _from_environment() else "--url"
         token = os.environ.get("PILOT_TOKEN", "").strip()
         if not token or not token.isascii() or not token.isprintable():
-            raise RefusedError("no_token", "set PILOT_TOKEN to a token from `pilot token create`")
+            raise RefusedError(
+                "no_token", "names a server; set PILOT_TOKEN to a token from `pilot token create`", self.setting
+            )
         if not url.startswith(("http://", "https://")):
-            raise RefusedError("invalid_url", "must begin with http:// or https://", "--url")
+            raise RefusedError("invalid_url", "must begin with http:// or https://", self.setting)
         self._root = url.rstrip("/").removesuffix("/api/v1") + "/api/v1/"
         self._http = http_client(token=token, timeout_seconds=120, connect_seconds=10, direct=False)
 
@@ -43,11 +52,11 @@ class Server:
                 )
         except NoAnswerError as error:
             message = f"could not be reached ({error.cause}); check the address and that pilot is running"
-            raise RefusedError("unreachable", message, "--url") from None
+            raise RefusedError("unreachable", message, self.setting) from None
         is_json = "json" in answer.headers.get("Content-Type", "")
         body = answer.json() if is_json else None
         if answer.status_code in expect and is_json:
             return answer.status_code, body
         if isinstance(body, dict) and body.get("errors"):
             raise RefusedError.of([Problem(e["field"], e["rule"], e["message"]) for e in body["errors"]])
-        raise RefusedError("unexpected_answer", f"answered {answer.status_code}; is it a pilot server?", "--url")
+        raise RefusedError("unexpected_answer", f"answered {answer.status_code}; is it a pilot server?", self.setting)

@@ -16,12 +16,14 @@ _MAX_REQUEST_BYTES = 512 * 1024  # under the 1 MiB that proxies commonly allow
 class RemoteImport:
     """Screens first, so that an unsafe value never leaves the host. Of a refused row, only its run and side do."""
 
-    def __init__(self, server: Server) -> None:
+    def __init__(self, server: Server, *, is_dry_run: bool = False) -> None:
         self.id: int | None = None
         self._server = server
+        self._is_dry_run = is_dry_run
 
     def __call__(self, batch: Rows) -> IngestAnswer:
-        self.id = self.id or self._start()
+        if not self._is_dry_run:
+            self.id = self.id or self._start()
         valid, refused = screen(batch.rows)
         errors = {error.index: error for error in refused}
         texts = [
@@ -42,18 +44,19 @@ class RemoteImport:
     def _start(self) -> int:
         _, body = self._server.call("POST", "imports/", expect=(201,))
         if not isinstance(body, dict) or not isinstance(body.get("id"), int):
-            raise _unexpected()
+            raise _unexpected(self._server)
         return int(body["id"])
 
     def _post(self, file: str, first_row: int, texts: list[str]) -> IngestAnswer:
         content = f'{{"file": "{file}", "first_row": {first_row}, "rows": [{",".join(texts)}]}}'
         request: dict[str, Any] = {"content": content.encode(), "headers": {"Content-Type": "application/json"}}
-        _, body = self._server.call("POST", f"imports/{self.id}/rows/", **request)
+        route = "imports/check/" if self._is_dry_run else f"imports/{self.id}/rows/"
+        _, body = self._server.call("POST", route, **request)
         if isinstance(body, dict) and "accepted" in body:
             answer = IngestAnswer.model_validate(body, extra="ignore")
             if answer.accepted + answer.duplicates + len(answer.errors) == len(texts):
                 return answer
-        raise _unexpected()
+        raise _unexpected(self._server)
 
 
 def _requests(texts: list[str]) -> Iterator[tuple[int, int]]:
@@ -68,5 +71,5 @@ def _requests(texts: list[str]) -> Iterator[tuple[int, int]]:
     yield first, len(texts)
 
 
-def _unexpected() -> RefusedError:
-    return RefusedError("unexpected_answer", "did not account for the records; is it a pilot server?", "--url")
+def _unexpected(server: Server) -> RefusedError:
+    return RefusedError("unexpected_answer", "did not account for the records; is it a pilot server?", server.setting)

@@ -29,7 +29,8 @@ def test_a_later_import_corrects_an_earlier_one_until_it_is_withdrawn(api, first
     [part] = api.get(f"imports/{correction}/")["automations"]
     assert (part["corrected_runs"], part["mismatches_corrected"]) == (1, 1)
 
-    assert withdraw(api, correction, role="operator").json()["state"] == "withdrawn"
+    assert withdraw(api, correction, role="operator").status_code == 200
+    assert api.get(f"imports/{correction}/")["state"] == "withdrawn"
     assert judged(api) == ("mismatch", [])
     assert [row["action"] for row in api.rows("audit/", action="import")] == ["import.withdraw", "import.correct"]
 
@@ -124,6 +125,6 @@ def test_an_operator_withdraws_an_import_on_its_page(api, signed_in):
     assert "Withdraw the import" not in viewer.get(page).text
     assert viewer.post(page, WHY).status_code == 403
     assert "Withdraw the import" in operator.get(page).text
-    assert operator.post(page, WHY).status_code == 302
+    assert operator.post(page, WHY).status_code == 303
     shown = viewer.get(page).text
     assert WHY["reason"] in shown and "held nothing else, and is gone" in shown
