@@ -7,6 +7,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, StrictBool
 from pilot.core.errors import RefusedError
 from pilot.core.records.statuses import folded_status, one_word_status
 from pilot.core.validation.base import Record
+from pilot.core.validation.leaks import screen_field
 from pilot.core.validation.values import Count, Refs, SafeRef, mapping_of_at_most
 
 _YEAR_HOURS = 366 * 24
@@ -19,9 +20,13 @@ _FAILURES = (
     " runner_unavailable policy_denied"
 )
 DEFAULT_FAILURE_INCREASE = 0.05
+# Unset by default. Since null means "inherit", 0 is how an automation switches off its project's value.
+OFF_AT_ZERO = ("min_clean_runs", "max_slowdown")
 
 
 def _unambiguous(status_map: dict[str, str]) -> dict[str, str]:
+    for old, new in status_map.items():
+        screen_field(old, new)
     pairs = {(folded_status(old), folded_status(new)) for old, new in status_map.items()}
     if len(pairs) > len(dict(pairs)):
         raise RefusedError("ambiguous", "gives one status two translations; letter case, - and _ make no difference")
@@ -57,13 +62,13 @@ class Policy(Record):
 
     window_days: Annotated[float, Field(strict=True, gt=0, le=3660)] = 14
     max_mismatch_rate: Annotated[float, Field(strict=True, gt=0, lt=1)] = 0.01
-    min_clean_runs: Annotated[Count, Field(ge=1)] | None = None
+    min_clean_runs: Count | None = None
     min_coverage: Annotated[float, Field(strict=True, ge=0, le=1)] = 0.99
     max_run_hours: Annotated[float, Field(strict=True, gt=0, le=_YEAR_HOURS)] = 24
     min_failed_runs: Count = 1
     min_soak_hours: Annotated[float, Field(strict=True, ge=0, le=10 * _YEAR_HOURS)] = 24
     max_silence_hours: Annotated[float, Field(strict=True, gt=0, le=10 * _YEAR_HOURS)] = 48
-    max_slowdown: Annotated[float, Field(strict=True, gt=0, le=1_000_000)] | None = None
+    max_slowdown: Annotated[float, Field(strict=True, ge=0, le=1_000_000)] | None = None
     require_outputs: StrictBool = True
     min_success_share: Annotated[float, Field(strict=True, ge=0, le=1)] = 0.5
     max_failure_increase: Annotated[float, Field(strict=True, gt=0, lt=1)] | None = None
@@ -79,6 +84,7 @@ def resolved(*layers: dict[str, Any]) -> AutomationSettings:
     """Each layer holds only what `patched` put there. Later ones win, and `policy` merges key by key."""
     values = {key: value for layer in layers for key, value in layer.items()}
     policy = {key: value for layer in layers for key, value in layer.get("policy", {}).items()}
+    policy = {key: value for key, value in policy.items() if value or key not in OFF_AT_ZERO}
     return AutomationSettings.from_stored({**values, "policy": policy})
 
 

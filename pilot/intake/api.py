@@ -3,11 +3,12 @@ from django.shortcuts import get_object_or_404
 from rest_framework.request import Request
 
 from pilot.core.records.vocabulary import IntakeKind
+from pilot.core.revisions import revision_of
 from pilot.core.roles import Capability
 from pilot.intake.models import Intake
-from pilot.intake.schemas import IntakeQuery, NewIntake
-from pilot.intake.selectors import filter_intakes, visible_intakes
-from pilot.intake.services import submit_intake
+from pilot.intake.schemas import IntakePatch, IntakeQuery, NewIntake
+from pilot.intake.selectors import filter_intakes, shown_of_intake, visible_intakes
+from pilot.intake.services import change_intake, submit_intake
 from pilot.web.api import Answer, ApiView, Timestamp, answer, operation, page_of
 
 
@@ -19,6 +20,7 @@ class IntakeRow(Answer):
     safe_summary: str
     context_refs: list[str]
     created_at: Timestamp
+    revision: str
 
 
 def _row(intake: Intake) -> IntakeRow:
@@ -30,6 +32,7 @@ def _row(intake: Intake) -> IntakeRow:
         safe_summary=intake.safe_summary,
         context_refs=intake.context_refs,
         created_at=intake.created_ns,
+        revision=revision_of(shown_of_intake(intake)),
     )
 
 
@@ -52,3 +55,10 @@ class OneIntake(ApiView):
     def get(self, request: Request, pk: int) -> HttpResponse:
         """One intake."""
         return answer(_row(get_object_or_404(visible_intakes(self.actor), pk=pk)))
+
+    @operation(Capability.OPERATE, body=IntakePatch, answers=IntakeRow)
+    def patch(self, request: Request, pk: int) -> HttpResponse:
+        """Change or remove its title and context refs."""
+        intake = get_object_or_404(visible_intakes(self.actor), pk=pk)
+        change_intake(self.actor, intake, self.body(IntakePatch))
+        return answer(_row(intake))

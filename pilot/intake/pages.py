@@ -8,7 +8,8 @@ from pilot.core.roles import Capability
 from pilot.intake.schemas import IntakeQuery
 from pilot.intake.selectors import filter_intakes
 from pilot.intake.services import submit_intake
-from pilot.web.inputs import read_record, typed_values
+from pilot.web.inputs import typed_values
+from pilot.web.list_filters import read_filters
 from pilot.web.pages import PageRequest, done, page
 from pilot.web.paging import paginate
 
@@ -17,10 +18,14 @@ from pilot.web.paging import paginate
 def intake_list(request: PageRequest) -> HttpResponse:
     if request.method == "POST":
         return _submit(request)
-    query = read_record(IntakeQuery, request.GET)
-    projects = project_refs(request.actor)
-    context = {"page": paginate(filter_intakes(request.actor, query), query), "query": query, "projects": projects}
-    return render(request, "intake/list.html", context)
+    query, problems = read_filters(IntakeQuery, request.GET)
+    context = {
+        "page": paginate(filter_intakes(request.actor, query), query),
+        "query": query,
+        "problems": problems,
+        "projects": project_refs(request.actor),
+    }
+    return render(request, "intake/list.html", context, status=400 if problems else 200)
 
 
 def _submit(request: PageRequest) -> HttpResponse:

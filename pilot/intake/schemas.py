@@ -4,7 +4,9 @@ from pydantic import RootModel
 
 from pilot.core.records.intake import DurableIntakeRequest, DurableIntakeResult
 from pilot.core.records.vocabulary import IntakeKind
-from pilot.core.validation.values import OptionalRef
+from pilot.core.revisions import Revision
+from pilot.core.validation.base import Record
+from pilot.core.validation.values import OptionalRef, Refs, SafeSummary
 from pilot.web.paging import PageQuery
 
 
@@ -16,3 +18,11 @@ class IntakeQuery(PageQuery):
 
 class NewIntake(RootModel[DurableIntakeRequest | DurableIntakeResult]):
     """A ticket key or an objective, or a result that the caller has normalized."""
+
+
+class IntakePatch(Record):
+    """Only the keys that are sent change. An empty one removes what was there."""
+
+    safe_summary: SafeSummary = ""
+    context_refs: Refs = ()
+    revision: Revision = ""

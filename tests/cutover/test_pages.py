@@ -56,7 +56,7 @@ def test_an_approver_takes_an_offer_in_one_step(api, signed_in):
     text = text_of(approver.get(approver.post(f"{here}offer/", {"patch": html.unescape(patch)}).url))
     assert "Ready to cut over" in text
     assert "Next step Propose the cutover" in text
-    assert "require_outputs went from true to false" in text
+    assert "require_outputs went from on to off" in text
 
 
 def test_silence_after_a_cutover_is_not_drawn_green(api, signed_in):
@@ -72,7 +72,7 @@ def test_the_readiness_page_takes_a_fixed_number_of_queries(api, signed_in, djan
     pk = make_ready(api, workflow_version="1", steps=[step("pay")])
     api.send([side for number in range(30) for side in both(f"odd-{number}", {"fields": {f"key-{number}": 1}})])
     viewer = signed_in("viewer")
-    with django_assert_max_num_queries(34):
+    with django_assert_max_num_queries(36):
         viewer.get(f"/automations/{pk}/readiness/")
 
 

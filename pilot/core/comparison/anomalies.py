@@ -1,8 +1,8 @@
 """What a run's events say about its runners."""
 
 from collections import defaultdict
-from collections.abc import Iterable
-from typing import Literal, NamedTuple
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any, Literal, NamedTuple
 
 from pilot.core.records.vocabulary import RunnerShadowBoundary
 
@@ -12,8 +12,27 @@ _PLACE = {boundary.value: place for place, boundary in enumerate(RunnerShadowBou
 _CLAIMED = _PLACE[RunnerShadowBoundary.CLAIMED]
 _REPORTED = _PLACE[RunnerShadowBoundary.REPORTED]
 
-# An event's boundary, attempt count, claim id and time.
-EventSummary = tuple[str, int, str, int]
+_UNCOUNTED = 0  # the attempt of an event that gives none
+
+
+class EventSummary(NamedTuple):
+    """In the order that events sort by."""
+
+    time_ns: int
+    place: int  # of its boundary, in a runner's loop
+    attempt_count: int
+    claim_id: str
+    runner_id: str
+
+    @classmethod
+    def of(cls, event: Mapping[str, Any], time_ns: int) -> "EventSummary":
+        """From a RunnerShadowEvent's keys, which may leave defaults out."""
+        ids = event.get("claim_id", ""), event.get("runner_id", "")
+        return cls(time_ns, _PLACE[event["boundary"]], event.get("attempt_count", _UNCOUNTED), *ids)
+
+    @property
+    def claimant(self) -> str:
+        return self.claim_id or self.runner_id
 
 
 class Anomaly(NamedTuple):
@@ -23,7 +42,7 @@ class Anomaly(NamedTuple):
 
 
 class EventFindings(NamedTuple):
-    """`open_claims` maps each attempt that has no report to the time of its claim. The clock makes one `stalled`."""
+    """`open_claims` maps each attempt that may still report to the time of its claim. The clock makes one `stalled`."""
 
     anomalies: list[Anomaly]
     open_claims: dict[int, int]
@@ -31,33 +50,58 @@ class EventFindings(NamedTuple):
 
 def examine(summaries: Iterable[EventSummary]) -> EventFindings:
     """The order of `summaries` does not matter. A skipped boundary is no anomaly: a runner may fail early."""
-    attempts: dict[int, list[tuple[int, int, str]]] = defaultdict(list)
-    for boundary, attempt, claim_id, time_ns in summaries:
-        attempts[attempt].append((time_ns, _PLACE[boundary], claim_id))
-
+    attempts: dict[int, list[EventSummary]] = defaultdict(list)
+    for event in sorted(summaries):
+        attempts[event.attempt_count].append(event)
+    tries = [events for attempt in sorted(attempts) for events in _tries(attempts[attempt])]
+    # A try that crashed is over once one that began after it has reported.
+    last_reported_ns = max((events[0].time_ns for events in tries if _has(events, _REPORTED)), default=0)
     findings = EventFindings([], {})
-    for attempt in sorted(attempts):
-        events = sorted(attempts[attempt])
-        claim_ids = tuple(dict.fromkeys(claim_id for _, _, claim_id in events if claim_id))
-        claims = [time_ns for time_ns, place, _ in events if place == _CLAIMED]
-        is_reported = any(place == _REPORTED for _, place, _ in events)
-        if len(claim_ids) > 1:
+    for events in tries:
+        attempt, is_reported = events[0].attempt_count, _has(events, _REPORTED)
+        claims = [event for event in events if event.place == _CLAIMED]
+        claim_ids = tuple(dict.fromkeys(event.claim_id for event in events if event.claim_id))
+        is_double = len(claim_ids) > 1 or len({claim.runner_id for claim in claims} - {""}) > 1
+        if is_double:
             findings.anomalies.append(Anomaly("double_claim", attempt, claim_ids))
-        if _runs_backwards(events, per_claim=len(claim_ids) > 1):
+        if _runs_backwards(events, per_claimant=is_double):
             findings.anomalies.append(Anomaly("out_of_order", attempt))
         if is_reported and not claims:
             findings.anomalies.append(Anomaly("unclaimed_report", attempt, claim_ids))
-        if claims and not is_reported:
-            findings.open_claims[attempt] = claims[0]
+        if claims and not is_reported and claims[0].time_ns >= last_reported_ns:
+            findings.open_claims.setdefault(attempt, claims[0].time_ns)
     return findings
 
 
-def _runs_backwards(events: list[tuple[int, int, str]], *, per_claim: bool) -> bool:
+def _tries(events: list[EventSummary]) -> Iterator[list[EventSummary]]:
+    """A runner that counts no attempts has retried where one claimant is done before the next, and either reports."""
+    if events[0].attempt_count != _UNCOUNTED:
+        yield events
+        return
+    last_of = {event.claimant: place for place, event in enumerate(events)}
+    reporters = {event.claimant for event in events if event.place == _REPORTED}
+    start, busy_until, is_claimed, is_reported = 0, 0, False, False
+    for place, event in enumerate(events):
+        is_next = event.place <= _CLAIMED and event.claimant and is_claimed and place > busy_until
+        if is_next and (is_reported or event.claimant in reporters):
+            yield events[start:place]
+            start, is_claimed, is_reported = place, False, False
+        if event.place == _CLAIMED:
+            is_claimed, busy_until = True, max(busy_until, last_of[event.claimant] if event.claimant else place)
+        is_reported = is_reported or event.place == _REPORTED
+    yield events[start:]
+
+
+def _has(events: list[EventSummary], place: int) -> bool:
+    return any(event.place == place for event in events)
+
+
+def _runs_backwards(events: list[EventSummary], *, per_claimant: bool) -> bool:
     # Two claims interleave by nature, and that is already its own anomaly. A boundary passed again is a retry.
     passed: dict[str, set[int]] = defaultdict(set)
-    for _, place, claim_id in events:
-        places = passed[claim_id if per_claim else ""]
-        if places and place not in places and place < max(places):
+    for event in events:
+        places = passed[event.claimant if per_claimant else ""]
+        if places and event.place not in places and event.place < max(places):
             return True
-        places.add(place)
+        places.add(event.place)
     return False

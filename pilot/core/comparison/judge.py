@@ -106,6 +106,10 @@ class Judge:
         self._rules = rules or {}
         self._ignoring = [rule for rule in self._rules.values() if rule.kind == "ignore"]
 
+    def under(self, settings: ComparisonSettings) -> "Judge":
+        """With the same rules."""
+        return Judge(settings, self._rules)
+
     def translated(self, status: str) -> str:
         return self._translations.get(folded_status(status), status.lower())
 

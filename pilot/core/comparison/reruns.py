@@ -43,7 +43,7 @@ def find_reruns(current: SideHistory, shadow: SideHistory, judge: Judge, mismatc
             newest[key] = Rerun(kind, Side.SHADOW, earlier)
     for earlier in _successes_tried_again(shadows, judge):
         key = ("rerun", Side.SHADOW, earlier.label)
-        is_newer = key not in newest or moment_of(earlier) > moment_of(newest[key].earlier)
+        is_newer = key not in newest or earlier.observed_ns > newest[key].earlier.observed_ns
         if is_newer and against and all(mismatches(result, _at_attempt_of(result, earlier)) for result in against):
             newest[key] = Rerun("rerun", Side.SHADOW, earlier)
     return list(newest.values())

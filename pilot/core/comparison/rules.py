@@ -14,6 +14,7 @@ from pilot.core.errors import RefusedError
 from pilot.core.records.statuses import folded_status
 from pilot.core.records.vocabulary import REF_LISTS
 from pilot.core.validation.base import Record
+from pilot.core.validation.leaks import screen_field
 from pilot.core.validation.values import FieldValue, OptionalStepId, list_of_at_most
 
 RuleKind = Literal["ignore", "equivalent", "tolerance"]
@@ -70,6 +71,8 @@ class ComparisonRule(Record):
             raise RefusedError("wrong_kind", "or relative is required for a tolerance, and only for that", "absolute")
         if self.kind == "tolerance" and self.field not in ("fields", "attempt_count"):
             raise RefusedError("not_a_number", "must be fields or attempt_count for a tolerance", "field")
+        for value in (value for pair in self.pairs for value in pair if self.field == "fields"):
+            screen_field(self.key, value)
         return self
 
     def ignores(self, field: str, key: str | None = None) -> bool:

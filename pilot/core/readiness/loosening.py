@@ -1,11 +1,12 @@
 """Which changes of a setting make readiness easier to reach. Names are a setting's, or `policy.KEY`."""
 
-import json
 import math
+from collections.abc import Collection
 from typing import Any
 
 from pilot.core.phrases import exact_share
-from pilot.core.settings import DEFAULT_FAILURE_INCREASE
+from pilot.core.records.statuses import folded_status
+from pilot.core.settings import DEFAULT_FAILURE_INCREASE, ComparisonSettings
 
 SHARES = ("max_mismatch_rate", "min_coverage", "min_success_share", "max_failure_increase")
 
@@ -19,13 +20,18 @@ _FLOORS = (
     "require_outputs",
 )
 # A shorter window forgets mismatches and a longer one admits stale runs. Statuses decide what counts as a match.
-_EITHER_WAY = ("window_days", "status_map", "in_flight_statuses", "success_statuses", "failure_statuses")
+_STATUS_LISTS = ("in_flight_statuses", "success_statuses", "failure_statuses")
+_SUCCESSES = ComparisonSettings().success_statuses
 
 
-def loosens(name: str, before: Any, after: Any) -> bool:
+def loosens(name: str, before: Any, after: Any, successes: Collection[str] = _SUCCESSES) -> bool:
     key = name.removeprefix("policy.")
-    if key in _EITHER_WAY:
+    if key == "window_days":
         return bool(before != after)
+    if key in _STATUS_LISTS:
+        return set(map(folded_status, before)) != set(map(folded_status, after))
+    if key == "status_map":
+        return _translations(before, successes) != _translations(after, successes)
     if key == "evidence_versions":
         return bool(before != after == "all")
     if key == "max_failure_increase":
@@ -35,9 +41,22 @@ def loosens(name: str, before: Any, after: Any) -> bool:
     return bool(new > old) if key in _CEILINGS else key in _FLOORS and bool(new < old)
 
 
+def _translations(status_map: dict[str, str], successes: Collection[str]) -> set[tuple[str, str]]:
+    """Less those from one word for success to another, which hide nothing."""
+    words = set(map(folded_status, successes))
+    pairs = {(folded_status(old), folded_status(new)) for old, new in status_map.items()}
+    return {pair for pair in pairs if not words.issuperset(pair)}
+
+
 def shown(name: str, value: Any) -> str:
     if value is None:
         return "unset"
     if name.removeprefix("policy.") in SHARES:
         return exact_share(value)
-    return f"{value:.12g}" if type(value) in (int, float) else json.dumps(value, ensure_ascii=False)
+    if isinstance(value, dict):
+        return ", ".join(f"{old} = {new}" for old, new in value.items()) or "none"
+    if isinstance(value, list | tuple):
+        return " ".join(value) or "none"
+    if isinstance(value, bool):
+        return "on" if value else "off"
+    return value if isinstance(value, str) else f"{value:.12g}"

@@ -4,6 +4,7 @@ import hashlib
 import re
 import unicodedata
 from collections.abc import Iterator
+from difflib import SequenceMatcher
 from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, model_validator
@@ -14,6 +15,8 @@ from pilot.core.validation.base import Record
 from pilot.core.validation.values import Refs, SafeRef, SafeSummary
 
 MAX_OBJECTIVE_BYTES = 8192
+_ALIKE = 0.8
+_FEWEST_WORDS_OF_A_PIECE = 4  # fewer may be shared by any title on the same subject
 
 _JIRA_KEY = r"[A-Z][A-Z0-9_]+-[0-9]+"
 _INPUT_REFS = {
@@ -101,9 +104,30 @@ def _objective_ref(request: DurableIntakeRequest) -> str:
     if not objective:
         raise InvalidIntakeError("empty", "must not be blank", "objective_text")
     if _overlaps(_normalized(request.objective_title_hint), objective):
-        message = "must not repeat the objective, which is never stored; use other words"
-        raise InvalidIntakeError("hint_repeats_objective", message, "objective_title_hint")
-    return "objective:" + hashlib.sha256(f"{request.project_id}\0{objective}".encode()).hexdigest()[:12]
+        raise _repeats_objective("objective_title_hint")
+    return _ref_of(request.project_id, objective)
+
+
+def _ref_of(project_ref: str, objective: str) -> str:
+    return "objective:" + hashlib.sha256(f"{project_ref}\0{objective}".encode()).hexdigest()[:12]
+
+
+def _repeats_objective(field: str) -> InvalidIntakeError:
+    message = "must not repeat the objective, which is never stored; use other words"
+    return InvalidIntakeError("hint_repeats_objective", message, field)
+
+
+def refuse_the_objective(title: str, project_ref: str, input_ref: str) -> None:
+    """For a title that comes later. Only the objective's hash is left to tell it by."""
+    text = _normalized(title).rstrip(".!?")
+    if input_ref in {_ref_of(project_ref, text + end) for end in ("", ".", "!", "?")}:
+        raise _repeats_objective("safe_summary")
+
+
+def input_refs_meant(typed: str) -> list[str]:
+    """What someone is looking for who types this: a bare Jira key stands for its ref too."""
+    key = typed.upper().removeprefix("JIRA:")
+    return list(dict.fromkeys([typed, f"jira:{key}"])) if re.fullmatch(_JIRA_KEY, key) else [typed]
 
 
 def _normalized(text: str) -> str:
@@ -112,9 +136,20 @@ def _normalized(text: str) -> str:
 
 
 def _overlaps(hint: str, objective: str) -> bool:
+    """Whether the hint is the objective or a piece of it, but for punctuation or a word."""
     if not hint:
         return False
     # An accent may be typed as one character and pasted as two.
     hint, objective = (unicodedata.normalize("NFKC", text) for text in (hint, objective))
-    is_a_piece = hint.replace(" ", "").casefold() in objective.replace(" ", "").casefold()
-    return is_a_piece or re.search(rf"(?<!\w){re.escape(objective)}(?!\w)", hint) is not None
+    hint_words, words = (re.findall(r"[^\W_]+", text.casefold()) for text in (hint, objective))
+    if not (hint_words and words):  # signs alone
+        return hint.replace(" ", "") in objective.replace(" ", "") or (not words and objective in hint)
+    hint_letters, letters = "".join(hint_words), "".join(words)
+    if hint_letters in letters or f" {' '.join(words)} " in f" {' '.join(hint_words)} ":
+        return True
+    shared = sorted(block.size for block in SequenceMatcher(None, hint_words, words, False).get_matching_blocks())
+    is_the_whole = sum(shared) >= max(min(len(words) - 1, _ALIKE * len(words)), 2)
+    is_a_piece = sum(shared[-2:]) >= max(len(hint_words) - 1, _FEWEST_WORDS_OF_A_PIECE)
+    # By letters too: a misspelling changes a word, and some scripts have no spaces.
+    by_letters = SequenceMatcher(None, hint_letters, letters, False)
+    return is_the_whole or is_a_piece or (by_letters.real_quick_ratio() >= _ALIKE and by_letters.ratio() >= _ALIKE)

@@ -4,6 +4,7 @@ from typing import Any
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404
 from drf_spectacular.types import OpenApiTypes
+from pydantic import Field
 from rest_framework.request import Request
 
 from pilot.core.actor import Actor
@@ -16,7 +17,7 @@ from pilot.cutover.decisions.evidence import assemble, shown_of_decision
 from pilot.cutover.decisions.schemas import Action, DecisionQuery, NewDecision, State
 from pilot.cutover.decisions.selectors import filter_decisions, visible_decisions
 from pilot.cutover.models import Decision
-from pilot.cutover.readiness.documents import Loosening
+from pilot.cutover.readiness.documents import Loosening, Readiness
 from pilot.cutover.readiness.schemas import Justification
 from pilot.web.api import Answer, ApiView, Refusal, Stored, Timestamp, answer, operation, page_of
 
@@ -43,6 +44,7 @@ class DecisionDetail(DecisionRow):
 
     loosenings: list[Stored[Loosening]]
     evidence: Stored[Evidence] | None
+    readiness: Stored[Readiness] | None = Field(description="When it was decided, or now while it is proposed.")
     revision: str
 
 
@@ -66,13 +68,18 @@ def _values(decision: Decision) -> dict[str, Any]:
 
 
 def _detail(decision: Decision) -> DecisionDetail:
-    evidence: Any = decision.evidence
-    loosenings = evidence["loosenings"] if evidence else []
+    grounds: Any = decision.evidence
     shown = [Shown(f"this decision is {decision.state}")]
     if decision.state == Decision.State.PROPOSED:
-        grounds = assemble(decision)
-        loosenings, shown = [one.model_dump(mode="json") for one in grounds.loosenings], shown_of_decision(grounds)
-    return DecisionDetail(**_values(decision), loosenings=loosenings, evidence=evidence, revision=revision_of(shown))
+        present = assemble(decision)
+        grounds, shown = present.model_dump(mode="json"), shown_of_decision(present)
+    return DecisionDetail(
+        **_values(decision),
+        loosenings=grounds["loosenings"] if grounds else [],
+        evidence=grounds if decision.evidence_sha256 else None,
+        readiness=grounds["readiness"] if grounds else None,
+        revision=revision_of(shown),
+    )
 
 
 class Decisions(ApiView):

@@ -19,7 +19,7 @@ def as_html(decision: Decision) -> HttpResponse:
 
 
 def _frozen(decision: Decision) -> Json:
-    if decision.evidence is None:
+    if decision.evidence is None or not decision.evidence_sha256:
         raise ConflictError("no_evidence", f"evidence is frozen on approval, and this decision is {decision.state}")
     return decision.evidence
 

@@ -20,7 +20,7 @@ from pilot.runs.triage.selectors import divergences_of, rules_of, runs_touched_i
 from pilot.storage.transactions import read_snapshot
 from pilot.versions.selectors import all_versions
 
-_WITH_COUNTS = ("excused", "version")  # loosenings whose text moves with the runs
+_WITH_COUNTS = ("excused", "rule", "acceptance", "version")  # loosenings whose text moves with the runs
 _MOST_LOOSENINGS = 200
 
 
@@ -35,9 +35,8 @@ def shown_of_decision(evidence: documents.Evidence) -> list[Shown]:
     rules = [(rule.id, rule.runs_touched > 0) for rule in evidence.rules]
     divergences = sorted((found.id, found.state, found.decided_at) for found in evidence.divergences)
     states = Counter(found.state for found in evidence.divergences)
-    loosened = [
-        Shown(one.text, (one.kind, one.by, one.at) if one.kind in _WITH_COUNTS else None) for one in evidence.loosenings
-    ]
+    in_order = sorted(evidence.loosenings, key=lambda one: (one.at or 0, one.kind))  # not by their runs, which move
+    loosened = [Shown(one.text, (one.kind, one.by, one.at) if one.kind in _WITH_COUNTS else None) for one in in_order]
     return [
         *shown_of_readiness(evidence.readiness),
         Shown(f"the rules have changed, or excuse other runs; there are {len(rules):,}", ("rules", rules)),
@@ -74,7 +73,7 @@ def _assembled(decision: Decision, evidence: RunEvidence) -> documents.Evidence:
             overridden=[name for name in readiness.unmet if name in decision.override],
         ),
         readiness=readiness,
-        loosenings=loosenings_of(automation, readiness),
+        loosenings=loosenings_of(evidence, readiness),
         timeline=periods_of(evidence),
         policy=settings.pop("policy"),
         settings=settings,
@@ -86,8 +85,13 @@ def _assembled(decision: Decision, evidence: RunEvidence) -> documents.Evidence:
     )
 
 
-def freeze(decision: Decision, evidence: documents.Evidence) -> None:
+def keep(decision: Decision, evidence: documents.Evidence) -> None:
+    """The figures at the time. Only those of an approval are also hashed, and given out as evidence."""
     decision.evidence_json = json.dumps(evidence.model_dump(mode="json"), sort_keys=True, separators=(",", ":"))
+
+
+def freeze(decision: Decision, evidence: documents.Evidence) -> None:
+    keep(decision, evidence)
     decision.evidence_sha256 = hashlib.sha256(decision.evidence_json.encode()).hexdigest()
     decision.audit_count = evidence.audit_head.count
 

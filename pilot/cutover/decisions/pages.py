@@ -14,9 +14,11 @@ from pilot.cutover.decisions.selectors import filter_decisions, proposed_decisio
 from pilot.cutover.decisions.services import submit_decision
 from pilot.cutover.models import Decision
 from pilot.cutover.readiness.display import evidence_context
+from pilot.cutover.readiness.selectors import readiness_of
 from pilot.cutover.webhook.delivery import webhook_status
 from pilot.runs.automations.selectors import visible_automations
 from pilot.web.inputs import query_string, read_record
+from pilot.web.list_filters import read_filters
 from pilot.web.pages import PageRequest, done, page
 from pilot.web.paging import paginate
 
@@ -29,16 +31,17 @@ _OUTCOMES = {
 
 @page(Capability.READ)
 def decision_list(request: PageRequest) -> HttpResponse:
-    query = read_record(DecisionQuery, request.GET)
+    query, problems = read_filters(DecisionQuery, request.GET)
     context = {
         "page": paginate(filter_decisions(request.actor, query), query),
         "query": query,
+        "problems": problems,
         "is_filtered": bool(query_string(query)),
         "states": Decision.State.values,
         "waiting": proposed_decisions(request.actor).count(),
         "webhook": webhook_status(),
     }
-    return render(request, "cutover/decisions.html", context)
+    return render(request, "cutover/decisions.html", context, status=400 if problems else 200)
 
 
 @page(Capability.READ, post=Capability.OPERATE)
@@ -53,6 +56,7 @@ def decision_detail(request: PageRequest, pk: int) -> HttpResponse:
     context: dict[str, Any] = {"decision": decision, "automation": decision.automation}
     if decision.evidence:
         context |= evidence_context(decision.evidence, linked=False)
+        context |= _since(decision, context["headline"])
     elif decision.state == Decision.State.PROPOSED:
         evidence = assemble(decision)
         context |= evidence_context(evidence.model_dump(mode="json"), linked=True)
@@ -63,6 +67,16 @@ def decision_detail(request: PageRequest, pk: int) -> HttpResponse:
             "self_approval": settings.PILOT.self_approval,
         }
     return render(request, "cutover/decision.html", context)
+
+
+def _since(decision: Decision, headline: str) -> dict[str, Any]:
+    """What has happened since. The verdict at the time stays green only while it still holds."""
+    later = list(decision.automation.decisions.filter(pk__gt=decision.pk).defer("evidence_json").order_by("pk"))
+    is_in_force = decision.action == Decision.Action.CUT_OVER and decision.state == Decision.State.APPROVED
+    now = readiness_of(decision.automation) if is_in_force and not later else None
+    unmet = [check for check in now.checks if check.name in now.unmet] if now else []
+    past = {} if now and not unmet else {"tone": "idle"}
+    return {"headline": f"{headline}, at the time", "later": later, "now": now, "unmet_now": unmet, **past}
 
 
 @page(Capability.READ)

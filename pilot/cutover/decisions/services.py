@@ -12,7 +12,7 @@ from pilot.core.facts import CheckName, CheckState
 from pilot.core.revisions import require_unchanged
 from pilot.core.roles import Capability
 from pilot.core.statistics.chance import Failures
-from pilot.cutover.decisions.evidence import assemble, freeze, shown_of_decision
+from pilot.cutover.decisions.evidence import assemble, freeze, keep, shown_of_decision
 from pilot.cutover.decisions.schemas import NewDecision
 from pilot.cutover.models import Decision
 from pilot.cutover.readiness.documents import Readiness
@@ -95,6 +95,7 @@ def approve_decision(actor: Actor, decision_id: int, why: Justification) -> Deci
 def decline_decision(actor: Actor, decision_id: int, why: Justification) -> Decision:
     with write_transaction():
         decision, _ = _close(actor, Capability.APPROVE, decision_id, State.DECLINED, why)
+        keep(decision, assemble(decision))
         decision.save()
         _record(actor, "decision.decline", decision)
     return decision
@@ -105,6 +106,7 @@ def withdraw_decision(actor: Actor, decision_id: int, why: Justification) -> Dec
         decision, _ = _close(actor, Capability.OPERATE, decision_id, State.WITHDRAWN, why)
         if actor.name != decision.proposed_by:
             raise ForbiddenError("not_the_proposer", "only its proposer can withdraw this; an approver can decline it")
+        keep(decision, assemble(decision))
         decision.save()
         _record(actor, "decision.withdraw", decision)
     return decision

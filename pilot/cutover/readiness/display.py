@@ -69,15 +69,25 @@ def _questions(checks: list[Json], is_cut_over: bool) -> list[Json]:
     return questions
 
 
+def loosenings_context(loosenings: list[Json]) -> Json:
+    """A bar that was lowered with the results in view is set apart from one that was agreed beforehand."""
+    groups: dict[str, list[Json]] = {"": [], "After the evidence began": [], "Before the evidence began": []}
+    for one in loosenings:
+        is_placed = one["at"] and "after_first_run" in one
+        groups[f"{'After' if one['after_first_run'] else 'Before'} the evidence began" if is_placed else ""].append(one)
+    return {"loosenings": [(title, group) for title, group in groups.items() if group]}
+
+
 def evidence_context(evidence: Json, *, linked: bool) -> Json:
     in_force = {**evidence["policy"], **evidence["settings"]}
+    rules = sorted(evidence["rules"], key=lambda rule: -rule["runs_touched"])
     return {
         **readiness_context(evidence["readiness"], evidence["timeline"], linked=linked),
         "evidence": evidence,
-        "loosenings": evidence["loosenings"],
+        **loosenings_context(evidence["loosenings"]),
         "overridden": evidence["decision"]["overridden"],
         "settings_in_force": [(name, shown(name, value)) for name, value in in_force.items()],
-        "rules": [{**rule, "terms": _terms(rule["definition"])} for rule in evidence["rules"]],
+        "rules": [{**rule, "terms": _terms(rule["definition"])} for rule in rules],
     }
 
 

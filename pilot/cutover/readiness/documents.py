@@ -96,13 +96,15 @@ class Readiness(_Growing):
     revision: str = ""
 
 
-class Loosening(Answer):
-    """Something that made readiness easier to reach. One with no `by` is a threshold looser than pilot's default."""
+class Loosening(_Growing):
+    """Something that makes readiness easier to reach."""
 
-    kind: Literal["policy", "setting", "restart", "version", "excused", "import"]
+    kind: Literal["policy", "setting", "restart", "rollback", "version", "excused", "rule", "acceptance", "import"]
     text: str
     by: str | None = None
     at: Timestamp | None = None
+    runs: int | None = Field(None, description="The runs of the evidence that a rule or an acceptance excuses.")
+    after_first_run: bool = Field(False, description="It was made once the evidence had a compared run.")
 
 
 class EvidencePeriod(Answer):

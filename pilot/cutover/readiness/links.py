@@ -42,7 +42,7 @@ def figure_links(readiness: Json) -> dict[str, Link]:
     return {
         **{name: Link(reverse("runs", query={**named, "evidence": name}), label) for name, label in _RUNS.items()},
         "open": Link(reverse("divergences", query={**named, **since, "state": "open"}), "Open divergences"),
-        "untried": Link(reverse("divergences", query={**named, **since, "state": "fixed"}), "Fixed divergences"),
+        "untried": Link(reverse("divergences", query={**named, "untried": "true"}), "Untried fixes"),
         "versions": Link(reverse("workflows", query={"project_id": named["project_id"]}), "Versions"),
         "rewrites": Link(reverse("rewrites"), "Rewrites"),
         "imports": Link(reverse("imports", query=named), "Imports"),

@@ -16,7 +16,7 @@ from pilot.core.revisions import require_unchanged
 from pilot.core.roles import Capability
 from pilot.core.times import SECOND
 from pilot.cutover.models import LastReadiness
-from pilot.cutover.readiness.loosenings import RESTART
+from pilot.cutover.readiness.loosenings.left_out import RESTART
 from pilot.cutover.readiness.schemas import Justification
 from pilot.cutover.readiness.selectors import readiness_from, readiness_of, shown_of_readiness
 from pilot.runs.automations.selectors import visible_automations

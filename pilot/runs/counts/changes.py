@@ -36,8 +36,8 @@ class CountChanges:
         self._durations: Counter[Key] = Counter()
         self._divergence_runs: Counter[Key] = Counter()
         self._ok_steps: Counter[Key] = Counter()
-        # For all time.
         self._rules: Counter[Key] = Counter()
+        # For all time.
         self._steps: dict[int, list[StepItem]] = {1: [], -1: []}
         self._versions: Counter[int] = Counter()
         self._divergences: Counter[int] = Counter()
@@ -85,7 +85,7 @@ class CountChanges:
             self._divergence_runs[cell, run.divergence_id, run.verdict] += sign
         rule_ids = rules_in(run)
         for rule_id in rule_ids:
-            self._rules[run.automation_id, rule_id, run.verdict] += sign
+            self._rules[cell, rule_id, run.verdict] += sign
         return steps, rule_ids
 
     def write(self) -> None:
@@ -94,7 +94,7 @@ class CountChanges:
         _add(DurationCount, (*BUCKET_KEY, "bin"), ("current", "shadow"), _by_bucket(self._durations))
         _add(DivergenceCount, (*BUCKET_KEY, "divergence_id"), _VERDICTS, _by_bucket(self._divergence_runs))
         _add(StepOkCount, (*BUCKET_KEY, "step_id"), ("n",), _by_bucket(self._ok_steps))
-        _add(RuleCount, ("automation_id", "rule_id"), _VERDICTS, self._rules)
+        _add(RuleCount, (*BUCKET_KEY, "rule_id"), _VERDICTS, _by_bucket(self._rules, all_time=True))
         steps = Counter(self._steps[1])
         steps.subtract(Counter(self._steps[-1]))
         bulk.add_counts(StepTally, ("version_id", "step_id", "metric", "bin"), [(*k, n) for k, n in steps.items() if n])
@@ -113,7 +113,7 @@ class CountChanges:
             by_cell[cell][-2:] = sums
         rows: dict[Key, list[int]] = {}
         for cell, counts in by_cell.items():
-            for key in (*_buckets_of(cell), (cell[0], Span.ALL.value, 0, NO_VERSION)):
+            for key in _buckets_of(cell, all_time=True):
                 rows[key] = list(map(add, rows[key], counts)) if key in rows else counts
         bulk.add_counts(
             RunCount, BUCKET_KEY, [(*key, *counts) for key, counts in rows.items() if any(counts)], RUN_COUNTS
@@ -151,16 +151,18 @@ def _places_of(measures: int) -> list[int]:
     return [place for place, measure in enumerate(Measure) if measures & measure]
 
 
-def _buckets_of(cell: Cell) -> Iterator[Key]:
+def _buckets_of(cell: Cell, *, all_time: bool) -> Iterator[Key]:
     automation_id, hour, version = cell
     yield automation_id, Span.HOUR.value, hour, version
     yield automation_id, Span.DAY.value, hour // 24, version
+    if all_time:
+        yield automation_id, Span.ALL.value, 0, NO_VERSION
 
 
-def _by_bucket(by_cell: Counter[Key]) -> Counter[Key]:
+def _by_bucket(by_cell: Counter[Key], *, all_time: bool = False) -> Counter[Key]:
     counts: Counter[Key] = Counter()
     for (cell, *rest), n in by_cell.items():
-        for bucket in _buckets_of(cell):
+        for bucket in _buckets_of(cell, all_time=all_time):
             counts[*bucket, *rest] += n
     return counts
 

@@ -10,8 +10,9 @@ from django.db.models import Model
 from pilot.core.times import DAY, HOUR
 from pilot.runs.counts.changes import RUN_COUNTS
 from pilot.runs.counts.contributions import bin_of
-from pilot.runs.models import DivergenceCount, DurationCount, RunCount, Span, StepOkCount
+from pilot.runs.models import DivergenceCount, DurationCount, RuleCount, RunCount, Span, StepOkCount
 from pilot.runs.models.measures import COMPARED, NO_VERSION, UNDATED_VERSION, Measure
+from pilot.runs.models.runs import decode_differences
 from pilot.storage import bulk
 
 NO_END = (2**63 // DAY - 1) * DAY
@@ -73,13 +74,22 @@ class Period:
                 side[bin_of(duration)] += 1
         return +sides[0], +sides[1]
 
-    def runs_by_divergence(self) -> Counter[int]:
+    def runs_by_divergence(self, verdicts: Measure = Measure.EXCUSED | Measure.MISMATCH) -> Counter[int]:
         runs: Counter[int] = Counter()
+        grouped = f"AND divergence_id + 0 > 0 AND {_has(verdicts)} GROUP BY divergence_id + 0, 1"
         for divergence_id, *counts in (
-            *self._counted(DivergenceCount, ["divergence_id"], ("excused", "mismatch")),
-            *self._at_the_edges("divergence_id, COUNT(*)", "AND divergence_id + 0 > 0 GROUP BY divergence_id + 0, 1"),
+            *self._counted(DivergenceCount, ["divergence_id"], [verdict.column for verdict in verdicts]),
+            *self._at_the_edges("divergence_id, COUNT(*)", grouped),
         ):
             runs[divergence_id] += int(sum(counts))
+        return +runs
+
+    def excused_by_rule(self) -> Counter[int]:
+        runs = Counter({rule_id: int(n) for rule_id, n in self._counted(RuleCount, ["rule_id"], ["excused"])})
+        for differences, n in self._at_the_edges(
+            "differences_json, COUNT(*)", f"AND {_has(Measure.EXCUSED)} GROUP BY 1"
+        ):
+            runs.update({found.rule_id: n for found in decode_differences(differences) if found.rule_id})
         return +runs
 
     def ok_steps_in_whole_hours(self) -> list[tuple[int, str]]:

@@ -37,8 +37,8 @@ def run_count(automation_id: int) -> int:
 def runs_by_rule(automation_ids: Collection[int]) -> dict[int, Counter[str]]:
     """For each rule's id, the runs in which it excuses a difference now, by their verdict."""
     touched: dict[int, Counter[str]] = defaultdict(Counter)
-    rows = RuleCount.objects.filter(automation__in=automation_ids).values_list("rule_id", "excused", "mismatch")
-    for rule_id, excused, mismatch in rows:
+    rows = RuleCount.objects.filter(automation__in=automation_ids, span=Span.ALL)
+    for rule_id, excused, mismatch in rows.values_list("rule_id", "excused", "mismatch"):
         touched[rule_id] += Counter(excused=excused, mismatch=mismatch)
     return touched
 

@@ -13,13 +13,14 @@ from pilot.core.statistics.histogram import percentile
 from pilot.jobs.kinds import WORKFLOW_CHANGED
 from pilot.jobs.selectors import is_owed
 from pilot.runs.counts.periods import Period, Totals, together
+from pilot.runs.evidence.divergences import unsettled_divergences
 from pilot.runs.evidence.gaps import late_runs, skipped_dates
 from pilot.runs.evidence.health import health_facts
 from pilot.runs.evidence.labels import Reported, recent_labels, reported_among, workflows_by_side
 from pilot.runs.evidence.reruns import reruns_in
 from pilot.runs.evidence.steps import unproven_steps
 from pilot.runs.evidence.window import Window, window_of
-from pilot.runs.models import Automation, Divergence, ImportedAutomation, MarkKind, Run, RunMark
+from pilot.runs.models import Automation, ImportedAutomation, MarkKind, RunMark
 from pilot.runs.models.measures import CLEAN, COMPARED, UNDATED_VERSION, Measure
 from pilot.storage.transactions import read_snapshot
 from pilot.versions.models import Version, VersionState
@@ -70,7 +71,7 @@ def read_evidence(automation_id: int, now_ns: int) -> RunEvidence:
             **_of_compared_runs(window, counted),
             **_of_other_runs(automation, window, by_version, now_ns),
             **_of_the_order(automation, window, counted),
-            **_of_divergences(automation, window),
+            **_of_divergences(window),
             **_of_versions(window, versions, of_the_shadow, own),
             **(health_facts(automation, window.start_ns, now_ns) if is_cut_over else {}),
             label=window.label,
@@ -155,17 +156,9 @@ def _of_the_order(automation: Automation, window: Window, counted: Totals) -> di
     return facts
 
 
-def _of_divergences(automation: Automation, window: Window) -> dict[str, Any]:
-    found = automation.divergences.filter(count__gt=0).exclude(state=Divergence.State.ACCEPTED)
-    if window.cause == "cutover":
-        found = found.filter(Exists(Run.objects.filter(divergence=OuterRef("pk"), time_ns__gte=window.start_ns)))
-    rows = list(found.values_list("state", "decided_ns", "tried_by_run"))
-    fixes = [(decided_ns or 0, tried_by) for state, decided_ns, tried_by in rows if state == Divergence.State.FIXED]
-    untried = sum(tried_by is None for _, tried_by in fixes)
-    if fixes and window.cause == "cutover":  # there may be no current side left to compare a run with
-        successes = Period(automation.pk, window.start_ns).runs_with(Measure.SHADOW_SUCCESS)
-        untried = sum(not successes or successes[0].time_ns <= decided_ns for decided_ns, _ in fixes)
-    return {"open_divergences": len(rows) - len(fixes), "untried_fixes": untried}
+def _of_divergences(window: Window) -> dict[str, Any]:
+    found = unsettled_divergences(window)
+    return {"open_divergences": len(found.open), "untried_fixes": len(found.untried)}
 
 
 def _of_versions(

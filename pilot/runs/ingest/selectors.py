@@ -9,7 +9,7 @@ from django.db.models import Max, Q, Sum
 from pydantic_core import from_json
 
 from pilot.core.actor import Actor
-from pilot.core.comparison.anomalies import Anomaly, examine
+from pilot.core.comparison.anomalies import Anomaly, EventSummary, examine
 from pilot.core.comparison.judge import Report
 from pilot.core.records import RunnerShadowEvent
 from pilot.core.records.keys import AutomationKey, RunKey
@@ -70,7 +70,7 @@ def filled_event(stored: StoredEvent) -> dict[str, Any]:
 
 
 def anomalies_of(run: Run, events: list[StoredEvent]) -> list[Anomaly]:
-    findings = examine((event.boundary, event.attempt_count, event.claim_id, event.observed_ns) for event in events)
+    findings = examine(EventSummary.of(event.document, event.observed_ns) for event in events)
     stalled_before = time.time_ns() - run.automation.settings.policy.max_run_hours * HOUR
     stalled = [attempt for attempt, claimed_ns in findings.open_claims.items() if claimed_ns <= stalled_before]
     return [*findings.anomalies, *(Anomaly("stalled", attempt) for attempt in stalled)]

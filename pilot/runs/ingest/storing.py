@@ -4,12 +4,13 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from pilot.access.services.projects import ensure_projects
-from pilot.core.comparison.anomalies import EventSummary, examine
+from pilot.core.comparison.anomalies import EventSummary
 from pilot.core.records import RunnerShadowEvent
 from pilot.core.records.keys import RunKey
 from pilot.core.records.reports import ShadowComparison
 from pilot.runs.ingest.prepared import PreparedReport, R
 from pilot.runs.judging.batch import RunBatch
+from pilot.runs.judging.events import examine_events
 from pilot.runs.models import StoredComparison, StoredEvent
 from pilot.runs.models.state import OpenRun
 from pilot.storage import bulk
@@ -66,16 +67,5 @@ def _not_yet_stored(
 def _examine_events(fresh: list[tuple[OpenRun, PreparedReport[RunnerShadowEvent]]]) -> None:
     summaries: dict[OpenRun, list[EventSummary]] = defaultdict(list)
     for entry, prepared in fresh:
-        event = prepared.record
-        summaries[entry].append((event.boundary, event.attempt_count, event.claim_id, prepared.observed_ns))
-    if known := {entry.run.id: entry for entry in summaries if entry.run.last_event_ns is not None}:
-        query = "SELECT run_id, boundary, attempt_count, claim_id, observed_ns FROM runs_event WHERE run_id IN ({})"
-        for row in bulk.select(query, list(known)):
-            summaries[known[row[0]]].append(row[1:])
-
-    for entry, passed in summaries.items():
-        findings, run = examine(passed), entry.run
-        times = [summary[3] for summary in passed]
-        run.first_event_ns, run.last_event_ns = min(times), max(times)
-        run.open_claim_ns = min(findings.open_claims.values(), default=None)
-        run.anomaly_kinds = " ".join(dict.fromkeys(anomaly.kind for anomaly in findings.anomalies))
+        summaries[entry].append(EventSummary.of(vars(prepared.record), prepared.observed_ns))
+    examine_events(summaries)

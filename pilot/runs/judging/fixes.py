@@ -62,23 +62,26 @@ def note_tries(automation_ids: Collection[int], changed: Sequence[OpenRun], touc
 def _among(fix: _Fix, entries: Sequence[OpenRun]) -> int | None:
     for entry in entries:
         run, shadow = entry.run, entry.sides[1]
-        is_candidate = run.automation_id == fix.automation_id
-        if is_candidate and shadow and fix.is_tried_by(run.measures, run.time_ns, shadow.received_ns, shadow.document):
-            return run.id
+        if shadow and run.automation_id == fix.automation_id:
+            here_ns = min(shadow.received_ns, shadow.row.imported_ns) if shadow.row else shadow.received_ns
+            if fix.is_tried_by(run.measures, run.time_ns, here_ns, shadow.document):
+                return run.id
     return None
 
 
 def _among_the_stored(fix: _Fix) -> int | None:
     after = (fix.decided_ns, 0)
     while rows := bulk.select(
-        "SELECT r.time_ns, r.id, COALESCE(r.measures, 0), COALESCE(o.received_ns, o.observed_ns), o.document_json"
+        "SELECT r.time_ns, r.id, COALESCE(r.measures, 0), COALESCE(o.received_ns, o.observed_ns), o.document_json,"
+        " (SELECT MIN(i.created_ns) FROM runs_importedreport h JOIN runs_import i ON i.id = h.source_id"
+        " WHERE h.run_id = r.id AND h.digest = o.digest)"
         " FROM runs_run r JOIN runs_observation o ON o.run_id = r.id AND o.digest = r.shadow_digest"
         " WHERE r.automation_id = %s AND r.time_ns >= %s AND (r.time_ns > %s OR r.id > %s)"
         " ORDER BY r.time_ns, r.id LIMIT %s",
         *(fix.automation_id, after[0], *after, _READ_AT_ONCE),
     ):
-        for time_ns, run_id, measures, received_ns, document in rows:
-            if fix.is_tried_by(measures, time_ns, received_ns, from_json(document)):
+        for time_ns, run_id, measures, received_ns, document, imported_ns in rows:
+            if fix.is_tried_by(measures, time_ns, min(received_ns, imported_ns or received_ns), from_json(document)):
                 return int(run_id)
         after = rows[-1][:2]
     return None

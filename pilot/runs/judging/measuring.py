@@ -31,7 +31,7 @@ _OF_SHADOW = {
 }
 
 
-def measure(run: RunState, judged: Judgement, judge: Judge) -> None:
+def measure(run: RunState, judged: Judgement, judge: Judge, other_inputs: list[str]) -> None:
     """Its verdict and anomalies are set already."""
     current, shadow = judged.current.judged, judged.shadow.judged
     measures = _BIT[run.verdict]
@@ -51,8 +51,9 @@ def measure(run: RunState, judged: Judgement, judge: Judge) -> None:
         run.output_hash = output_hash(current, shadow, judge)
         measures |= _of_a_pair(run, current, shadow, judge)
     run.scheme, run.measures = SCHEME, measures
-    has_marks = judged.reruns or measures & _BIT["unlisted_status"]
-    run.marks_json = json.dumps(marks) if has_marks and (marks := _marks(run, judged, judge)) else None
+    marks = _marks(run, judged, judge) if judged.reruns or measures & _BIT["unlisted_status"] else []
+    marks += [(MarkKind.INPUT.value, input_ref, None) for input_ref in other_inputs]
+    run.marks_json = json.dumps(marks) if marks else None
 
 
 def _of_a_pair(run: RunState, current: Report, shadow: Report, judge: Judge) -> int:

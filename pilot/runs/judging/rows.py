@@ -50,7 +50,9 @@ class RowBuilder:
         run.differences_json = json.dumps(differences, separators=(",", ":")) if differences else ""
         if run.open_claim_ns is not None or run.anomaly_kinds or judged.reruns:
             self._set_anomalies(run, judged, criteria)
-        measure(run, judged, criteria.judge)
+        input_refs = entry.reports.input_refs()
+        run.input_ref = input_refs[0] if input_refs else None
+        measure(run, judged, criteria.judge, input_refs[1:])
 
     def _set_sides(self, run: RunState, criteria: Criteria, current: Report | None, shadow: Report | None) -> None:
         (run.current_ns, run.current_digest, run.current_status, run.current_duration_ms, run.current_version_id) = (
@@ -60,9 +62,6 @@ class RowBuilder:
             self._columns_of(shadow, Side.SHADOW, criteria) if shadow else _NO_SIDE
         )
         run.shadow_origin = shadow.origin if shadow else ""
-        run.input_ref = shadow.document.get("input_ref") if shadow else None
-        if current:
-            run.input_ref = current.document.get("input_ref", run.input_ref)
 
     def _columns_of(self, report: Report, side: Side, criteria: Criteria) -> tuple[int, int, str, float | None, int]:
         version_id = self._version_id(criteria.id, side, version_of(report, criteria.ref))

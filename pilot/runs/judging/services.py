@@ -9,9 +9,11 @@ from pilot.jobs.kinds import REJUDGE, Rejudge
 from pilot.jobs.services import enqueue
 from pilot.runs.counts.selectors import run_count
 from pilot.runs.judging.batch import BATCH, RunBatch
+from pilot.runs.judging.events import examine_events
 from pilot.runs.judging.grouping import room_for_divergences
 from pilot.runs.judging.locks import lock_project
 from pilot.runs.models import Automation, Divergence, Run
+from pilot.runs.models.measures import SCHEME
 from pilot.storage.keyset import Listing
 from pilot.storage.transactions import pause_for_other_writers, write_transaction
 
@@ -50,6 +52,8 @@ def rejudge_a_batch(automation_id: int) -> bool:
         runs = Run.objects.filter(automation=automation).values_list("time_ns", "pk", named=True)
         batch = Listing([runs], by="time_ns").after(automation.rejudge_position, BATCH)
         run_batch.open([run.pk for run in batch])
+        uncounted = [entry for entry in run_batch.entries if entry.run.scheme != SCHEME and entry.run.last_event_ns]
+        examine_events({entry: [] for entry in uncounted})
         run_batch.settle(derive=automation.rejudge_derives)
 
         automation.rejudge_done += len(batch)

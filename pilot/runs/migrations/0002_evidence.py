@@ -240,6 +240,9 @@ class Migration(migrations.Migration):
             name="RuleCount",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("span", models.SmallIntegerField()),
+                ("bucket", models.IntegerField()),
+                ("version", models.BigIntegerField()),
                 ("rule_id", models.BigIntegerField()),
                 ("excused", models.BigIntegerField()),
                 ("mismatch", models.BigIntegerField()),
@@ -358,7 +361,9 @@ class Migration(migrations.Migration):
         ),
         migrations.AddConstraint(
             model_name="rulecount",
-            constraint=models.UniqueConstraint(fields=("automation", "rule_id"), name="rule_count_once"),
+            constraint=models.UniqueConstraint(
+                fields=("automation", "span", "bucket", "version", "rule_id"), name="rule_count_once"
+            ),
         ),
         migrations.AddConstraint(
             model_name="runcount",

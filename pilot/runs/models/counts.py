@@ -22,6 +22,7 @@ class MarkKind(IntEnum):
     UNLISTED_STATUS = 12  # ref: the automation; key: the status
     RERUN = 13  # a clean run that hides an earlier result. Ref: the automation; key: that result's label
     REPLACED = 14  # likewise, but any run whose shadow now has another label
+    INPUT = 15  # ref: the automation; key: an input ref that the run names besides that of its row
 
 
 class Span(IntEnum):
@@ -95,16 +96,15 @@ class StepOkCount(_ByTimeAndVersion):
         constraints = _once("step_ok_count_once", "step_id")
 
 
-class RuleCount(models.Model):
-    """The runs in which a rule excuses a difference, for all time."""
+class RuleCount(_ByTimeAndVersion):
+    """The runs in which a rule excuses a difference. For all time, the versions are taken together."""
 
-    automation = models.ForeignKey(Automation, models.CASCADE, related_name="+", db_index=False)
     rule_id = models.BigIntegerField()
     excused = models.BigIntegerField()
     mismatch = models.BigIntegerField()
 
     class Meta:
-        constraints = [models.UniqueConstraint(fields=["automation", "rule_id"], name="rule_count_once")]
+        constraints = _once("rule_count_once", "rule_id")
 
 
 class StepTally(models.Model):

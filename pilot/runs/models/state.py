@@ -68,6 +68,12 @@ class RunReports:
     def of(self, side: str) -> list[Report]:
         return self.current if side == "current" else self.shadow
 
+    def input_refs(self) -> list[str]:
+        """Each that any report names."""
+        return sorted(
+            {one.document["input_ref"] for one in (*self.current, *self.shadow) if "input_ref" in one.document}
+        )
+
 
 Sides = tuple[Report | None, Report | None]
 

@@ -18,6 +18,7 @@ from pilot.runs.models import (
     DurationCount,
     ReportCount,
     ReportedVersion,
+    RuleCount,
     Run,
     RunCount,
     Span,
@@ -134,6 +135,7 @@ def _forget_empty_counts(automation_id: int, limit: int) -> None:
     counts: dict[Any, Iterable[str]] = {
         RunCount: Verdict,
         DivergenceCount: ("excused", "mismatch"),
+        RuleCount: ("excused", "mismatch"),
         DurationCount: ("current", "shadow"),
         StepOkCount: ("n",),
     }

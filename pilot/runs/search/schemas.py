@@ -6,7 +6,7 @@ from pydantic import Field
 
 from pilot.core.records.vocabulary import Side, Verdict
 from pilot.core.validation.base import Record
-from pilot.core.validation.values import OptionalRef, OptionalStepId, list_of_at_most
+from pilot.core.validation.values import OptionalRef, OptionalStepId, SafeSummary, list_of_at_most
 from pilot.web.filters import Id, Moment
 from pilot.web.paging import PageQuery
 
@@ -39,7 +39,7 @@ class RunFilter(Record):
     automation_id: OptionalRef = ""
     run_id: OptionalRef = ""
     sandbox: Annotated[bool | None, Field(description="Only runs of sandbox automations, or none of them.")] = None
-    q: Annotated[OptionalRef, Field(description="The start of a run id, or a whole input ref.")] = ""
+    q: Annotated[SafeSummary, Field(description="The start of a run id, or a whole input ref.")] = ""
     verdict: Annotated[tuple[Verdict, ...], list_of_at_most(len(Verdict))] = ()
     since: Annotated[Moment, Field(description="From this date or time on; UTC unless it has an offset.")] = ""
     until: Annotated[Moment, Field(description="Before this date or time.")] = ""
@@ -65,8 +65,9 @@ _Number = Annotated[int, Field(ge=0, lt=2**63 - 1)]
 
 
 class Refresh(Record):
-    """What a polling page shows now: the position of its top row, and a hash of its rows."""
+    """What a polling page shows now: the ids of its rows, where the top one stood, and a hash of how they stand."""
 
+    rows: Annotated[str, Field(pattern=r"^([0-9]{1,18}(\.[0-9]{1,18}){0,499})?$")] = ""
     top_time: _Number = 0
     top_id: _Number = 0
     shown: _Number = 0

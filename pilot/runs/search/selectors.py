@@ -4,12 +4,13 @@ import json
 from collections.abc import Collection
 from typing import Any
 
-from django.db.models import Exists, Max, Min, OuterRef, Prefetch, Q, QuerySet, Subquery, TextField, Value
-from django.db.models.functions import StrIndex
-from django.db.models.lookups import GreaterThan
+from django.db.models import Exists, Max, Min, OuterRef, Prefetch, Q, QuerySet, TextField, Value
+from django.db.models.functions import Concat, StrIndex
+from django.db.models.lookups import LessThan
 
 from pilot.core.actor import Actor
 from pilot.core.errors import RefusedError
+from pilot.core.records.intake import input_refs_meant
 from pilot.core.records.vocabulary import Side
 from pilot.runs.automations.selectors import named_automation
 from pilot.runs.counts.contributions import STEP_MARKS
@@ -17,12 +18,13 @@ from pilot.runs.models import Automation, MarkKind, ReportedVersion, Run, StepTa
 from pilot.runs.models.runs import IN_ANY_AUTOMATION
 from pilot.runs.search.figures import behind
 from pilot.runs.search.schemas import RunFilter
-from pilot.runs.search.streams import UNINDEXED_TIME, Mark, Stream, has_mark, in_time_order
+from pilot.runs.search.streams import UNINDEXED_TIME, Mark, Stream, finds_one, has_mark, in_time_order
 from pilot.storage.keyset import Listing
-from pilot.web.filters import moment_ns
+from pilot.web.list_filters import time_bounds
 
 _FEW_MATCHES = 2000
 _SAMPLE = 100
+_AFTER_THE_STEPS = ("fields",)
 _MOST_SPANNED = 50_000  # finding the times of more would take longer than walking back to them
 
 
@@ -40,25 +42,27 @@ def filter_runs(actor: Actor, wanted: RunFilter) -> Listing[Run]:
     if wanted.sandbox is not None:
         automations = automations.filter(is_sandbox=wanted.sandbox)
     is_narrowed = wanted.project_id or wanted.automation_id or wanted.sandbox is not None or actor.projects is not None
-    automation_ids = list(automations.values_list("pk", flat=True)) if is_narrowed or wanted.flag else None
-
-    exact = {"input_ref": wanted.input_ref, "divergence_id": wanted.divergence}
-    columns: dict[str, Collection[Any]] = {column: [value] for column, value in exact.items() if value}
+    needs_ids = is_narrowed or wanted.flag or wanted.input_ref or wanted.q
+    automation_ids = list(automations.values_list("pk", flat=True)) if needs_ids else []
+    columns: dict[str, Collection[Any]] = {"divergence_id": [wanted.divergence]} if wanted.divergence else {}
     if is_narrowed:
-        columns["automation_id"] = automation_ids or []
+        columns["automation_id"] = automation_ids
     if wanted.verdict:
         columns["verdict"] = {verdict.value for verdict in wanted.verdict}
     marks = [Mark(MarkKind.RULE, [wanted.rule], "")] if wanted.rule else []
-    marks += [Mark(MarkKind.FLAG, automation_ids or [], wanted.flag)] if wanted.flag else []
-    times = [(how, moment_ns(text)) for how, text in (("gte", wanted.since), ("lt", wanted.until)) if text]
+    marks += [Mark(MarkKind.FLAG, automation_ids, wanted.flag)] if wanted.flag else []
+    times = time_bounds(wanted.since, wanted.until)
     streams = [Stream(columns, marks, few=Q(ref=wanted.run_id) if wanted.run_id else None, times=times)]
     if wanted.workflow or wanted.workflow_version or wanted.step:
         streams = _by_version(streams[0], wanted)
     if wanted.evidence:
         automation = named_automation(actor, wanted.project_id, wanted.automation_id)
         streams = [found for stream in streams for found in behind(wanted.evidence, automation, stream)]
+    if wanted.input_ref:
+        streams = _naming(streams, wanted.input_ref, automation_ids)
     if wanted.q:
-        streams = _searched(streams, wanted.q)
+        # An input ref that is searched for counts only where no filter names one already.
+        streams = _searched(streams, wanted.q) + _naming(streams * (not wanted.input_ref), wanted.q, automation_ids)
     runs = Run.objects.prefetch_related(Prefetch("automation", Automation.objects.select_related("project")))
     return Listing([in_time_order(stream, runs) for stream in streams if not stream.is_empty], "position", "tie")
 
@@ -93,21 +97,33 @@ def _by_version(stream: Stream, wanted: RunFilter) -> list[Stream]:
 
 
 def _reported_step(side: Side, step_id: str) -> Q:
-    as_stored = Value(f',"step_id":{json.dumps(step_id, ensure_ascii=False)}', output_field=TextField())
+    """Steps are stored before a report's mappings, in which `step_id` could be a key too."""
     judged = StoredObservation.objects.filter(run=OuterRef("pk"), digest=OuterRef(f"{side}_digest"))
-    return Q(GreaterThan(StrIndex(Subquery(judged.values("document_json")), as_stored), 0))
+
+    def place_of(text: str) -> StrIndex:
+        """Past the end, if the report does not have it."""
+        needle = Value(text, output_field=TextField())
+        return StrIndex(Concat("document_json", needle, output_field=TextField()), needle)
+
+    step = place_of(f',"step_id":{json.dumps(step_id, ensure_ascii=False)}')
+    return finds_one(judged.filter(*(LessThan(step, place_of(f',"{name}":{{')) for name in _AFTER_THE_STEPS)))
 
 
 def _searched(streams: list[Stream], text: str) -> list[Stream]:
     """Few matches are read from the index of refs. Many are common enough to meet while walking back in time."""
     begins = Q(ref__gte=text, ref__lt=text + "\U0010ffff")
     if _has_fewer(begins, _FEW_MATCHES):
-        by_prefix = [stream._replace(few=begins & (stream.few or Q())) for stream in streams]
-    else:
-        span = _span_of(text, begins)
-        by_prefix = [one._replace(tests=[*one.tests, begins], times=[*one.times, *span]) for one in streams]
-    by_input = [one for one in streams if text in one.columns.get("input_ref", [text])]
-    return by_prefix + [one._replace(columns={**one.columns, "input_ref": [text]}) for one in by_input]
+        return [stream._replace(few=begins & (stream.few or Q())) for stream in streams]
+    span = _span_of(text, begins)
+    return [one._replace(tests=[*one.tests, begins], times=[*one.times, *span]) for one in streams]
+
+
+def _naming(streams: list[Stream], typed: str, automation_ids: list[int]) -> list[Stream]:
+    """A run's row has one of its input refs, and a mark has each of the others."""
+    refs = input_refs_meant(typed)
+    in_the_row = [one._replace(columns={**one.columns, "input_ref": refs}) for one in streams]
+    marks = [Mark(MarkKind.INPUT, automation_ids, ref) for ref in refs]
+    return in_the_row + [one._replace(marks=[mark, *one.marks]) for one in streams for mark in marks]
 
 
 def _has_fewer(begins: Q, runs: int) -> bool:

@@ -10,8 +10,10 @@ from typing import Any
 
 from pilot.core.actor import Actor
 from pilot.core.comparison.judge import Judge, Meaning, cause_of
+from pilot.core.comparison.steps import step_outcomes
 from pilot.core.records.vocabulary import Verdict
 from pilot.core.roles import Capability
+from pilot.runs.judging.reports import read_reports
 from pilot.runs.models import Acceptance, Automation, Divergence, Run
 from pilot.runs.models.runs import decode_differences
 from pilot.runs.triage.schemas import ScopedRule
@@ -19,6 +21,7 @@ from pilot.runs.triage.selectors import scope_of
 from pilot.storage.keyset import Listing
 
 NEWEST = 10_000
+_READ_FOR_KEYS = 500
 _COLUMNS = (
     "time_ns",
     "pk",
@@ -28,6 +31,7 @@ _COLUMNS = (
     "shadow_status",
     "shadow_digest",
     "differences_json",
+    "divergence_id",
 )
 
 
@@ -38,6 +42,8 @@ class Preview:
     would_excuse: int  # mismatches that become excused
     partly: int  # mismatches that lose a difference and keep another
     would_reopen: int  # accepted runs whose cause changes, so that the acceptance no longer covers them
+    would_unfix: int  # runs of a fixed divergence whose cause changes, to one that is not marked fixed
+    key_is_unknown: bool
 
 
 def preview_rule(actor: Actor, rule: ScopedRule) -> Preview:
@@ -55,7 +61,8 @@ def preview_rule(actor: Actor, rule: ScopedRule) -> Preview:
 
     counts: Counter[str] = Counter()
     regrouped = []
-    for run in _newest(automations):
+    newest = list(_newest(automations))
+    for run in newest:
         is_mismatch = run.verdict == Verdict.MISMATCH
         counts["of"] += 1
         counts["mismatches"] += is_mismatch
@@ -69,13 +76,32 @@ def preview_rule(actor: Actor, rule: ScopedRule) -> Preview:
         else:
             regrouped.append((run, signature))
     accepted = _acceptances(automations, [run.pk for run, _ in regrouped])
+    fixed = Divergence.objects.filter(automation__in=automations, state=Divergence.State.FIXED)
+    fixes = {pk: tuple(cause) for pk, *cause in fixed.values_list("pk", "automation_id", "signature")}
+    fixed_causes = set(fixes.values())
     for run, signature in regrouped:
         is_mismatch = run.verdict == Verdict.MISMATCH
         if (run.pk, signature, run.shadow_digest) in accepted:
             counts["would_excuse"] += is_mismatch
         else:
             counts["partly" if is_mismatch else "would_reopen"] += 1
-    return Preview(*(counts[name] for name in ("of", "mismatches", "would_excuse", "partly", "would_reopen")))
+            counts["would_unfix"] += run.divergence_id in fixes and (run.automation_id, signature) not in fixed_causes
+    names = ("of", "mismatches", "would_excuse", "partly", "would_reopen", "would_unfix")
+    return Preview(**{name: counts[name] for name in names}, key_is_unknown=not _has_key(newest, rule))
+
+
+def _has_key(runs: list[Any], rule: ScopedRule) -> bool:
+    """Among the differences of them all, or in the reports of the newest few."""
+    if not (rule.key and runs):
+        return True
+    for differences in {run.differences_json for run in runs}:
+        if any(found[:2] == (rule.field, rule.key) for found in decode_differences(differences)):
+            return True
+    return any(
+        rule.key in (report.document.get("fields", ()) if rule.field == "fields" else step_outcomes(report.document))
+        for reports in read_reports([run.pk for run in runs[:_READ_FOR_KEYS]]).values()
+        for report in (*reports.current, *reports.shadow)
+    )
 
 
 def _acceptances(automations: list[Automation], run_ids: list[int]) -> set[tuple[int, int | None, int]]:

@@ -46,7 +46,12 @@ class DivergenceQuery(PageQuery):
     project_id: OptionalRef = ""
     automation_id: OptionalRef = ""
     state: State | None = None
+    untried: Annotated[bool, Field(description="The fixes that one automation's readiness counts as untried.")] = False
     since: Annotated[Moment, Field(description="Those with a run from this date or time on.")] = ""
+
+
+class RuleRemoval(Record):
+    reason: SafeSummary = ""
 
 
 class RuleQuery(PageQuery):

@@ -1,5 +1,6 @@
 """Reads rules and divergences, within an actor's projects."""
 
+import time
 from collections import Counter
 from collections.abc import Sequence
 
@@ -9,7 +10,10 @@ from pilot.access.models import Project
 from pilot.access.selectors import named_project
 from pilot.core.actor import Actor
 from pilot.core.errors import RefusedError
+from pilot.runs.automations.selectors import named_automation
 from pilot.runs.counts.selectors import runs_by_rule
+from pilot.runs.evidence.divergences import unsettled_divergences
+from pilot.runs.evidence.window import window_of
 from pilot.runs.models import Automation, Divergence, Rule, Run
 from pilot.runs.triage.schemas import DivergenceQuery, RuleQuery, ScopedRule
 from pilot.storage.keyset import Listing
@@ -74,6 +78,9 @@ def runs_touched_in(automation: Automation) -> Counter[int]:
 def listed_divergences(actor: Actor, query: DivergenceQuery) -> QuerySet[Divergence]:
     """In any state."""
     listed = visible_divergences(actor).filter(count__gt=0)
+    if query.untried:
+        window = window_of(named_automation(actor, query.project_id, query.automation_id), time.time_ns())
+        listed = listed.filter(pk__in=unsettled_divergences(window).untried)
     if query.since:
         listed = listed.filter(_has_run_since(moment_ns(query.since)))
     return query.narrow(listed, project_id="automation__project__ref", automation_id="automation__ref")

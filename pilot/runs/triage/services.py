@@ -13,7 +13,7 @@ from pilot.runs.judging.locks import lock_automation, lock_project
 from pilot.runs.judging.services import judge_again, start_rejudging
 from pilot.runs.models import Automation, Divergence, Rule
 from pilot.runs.triage.revisions import shown_through_ns
-from pilot.runs.triage.schemas import DivergenceDecision, NewRule
+from pilot.runs.triage.schemas import DivergenceDecision, NewRule, RuleRemoval
 from pilot.runs.triage.selectors import scope_of
 from pilot.storage import bulk
 from pilot.storage.transactions import write_transaction
@@ -40,25 +40,25 @@ def add_rule(actor: Actor, request: NewRule) -> tuple[Rule, bool]:
             author=actor.name,
         )
         start_rejudging(affected)
-        _record_rule(actor, "rule.add", rule)
+        _record_rule(actor, "rule.add", rule, reason=rule.reason)
     return rule, True
 
 
-def delete_rule(actor: Actor, rule: Rule) -> None:
+def delete_rule(actor: Actor, rule: Rule, why: RuleRemoval) -> None:
     actor.require(Capability.APPROVE, rule.project.ref)
     with write_transaction():
         affected = _lock_scope(rule.project_id, rule.automation_id)
         deleted, _ = Rule.objects.filter(pk=rule.pk).delete()
         if deleted:
             start_rejudging(affected)
-            _record_rule(actor, "rule.delete", rule)
+            _record_rule(actor, "rule.delete", rule, reason=why.reason, added_by=rule.author)
 
 
 def _lock_scope(project_id: int, automation_id: int | None) -> list[Automation]:
     return [lock_automation(automation_id)] if automation_id else lock_project(project_id)
 
 
-def _record_rule(actor: Actor, action: str, rule: Rule) -> None:
+def _record_rule(actor: Actor, action: str, rule: Rule, **details: str) -> None:
     audit.record(
         actor,
         action,
@@ -66,7 +66,7 @@ def _record_rule(actor: Actor, action: str, rule: Rule) -> None:
         project=rule.project.ref,
         automation=rule.automation.ref if rule.automation else "",
         rule=rule.definition,
-        reason=rule.reason,
+        **details,
     )
 
 

@@ -1,13 +1,16 @@
+import time
+
 import pytest
 
 from pilot.access.models import Project
 from pilot.core.readiness.loosening import loosens
 from pilot.core.settings import Policy
 from pilot.cutover.readiness.loosenings import loosenings_of
-from pilot.cutover.readiness.selectors import readiness_of
+from pilot.cutover.readiness.selectors import readiness_from
+from pilot.runs.evidence.selectors import read_evidence
 from pilot.runs.models import Automation
 from tests.cutover.history import WHY, cut_over, decision, diverge, import_rows, make_ready, propose
-from tests.support.reports import ago, both
+from tests.support.reports import ago, both, observed
 
 LOOSER = {
     "window_days": (14, 2),
@@ -25,9 +28,13 @@ LOOSER = {
 }
 
 
+def loosenings():
+    evidence = read_evidence(Automation.objects.get(ref="billing").pk, time.time_ns())
+    return loosenings_of(evidence, readiness_from(evidence))
+
+
 def texts():
-    automation = Automation.objects.get(ref="billing")
-    return [found.text for found in loosenings_of(automation, readiness_of(automation))]
+    return [found.text for found in loosenings()]
 
 
 def set_project_policy(api, **policy):
@@ -67,7 +74,7 @@ def test_giving_up_a_stricter_threshold_or_translating_statuses_is_shown(api):
     api.send(both())
     api.configure({"policy": {"max_slowdown": 2}})
     api.configure({"policy": {"max_slowdown": None}, "status_map": {"failed": "completed"}})
-    assert texts() == ['status_map went from {} to {"failed": "completed"}.', "max_slowdown went from 2 to unset."]
+    assert texts() == ["status_map went from none to failed = completed.", "max_slowdown went from 2 to unset."]
 
 
 def test_a_restart_and_a_new_version_say_what_they_left_out(api):
@@ -86,7 +93,61 @@ def test_a_declined_proposal_clears_nothing_and_a_loose_policy_outlives_a_cutove
     assert texts() == ["max_mismatch_rate went from 1% to 25%."]
     cut_over(api)
     api.ok("POST", "decisions/", decision("roll_back"))
-    assert texts() == ["max_mismatch_rate is 25%; the default is 1%."]
+    assert [(found.text, found.by) for found in loosenings()] == [
+        ("max_mismatch_rate went from 1% to 25%.", "approver-bot"),
+        (
+            "The last cutover was rolled back, and the evidence started anew. Reason: agreed at the review",
+            "approver-bot",
+        ),
+    ]
+
+
+def test_a_setting_is_listed_once_for_as_long_as_it_is_in_force(api):
+    make_ready(api)
+    api.configure({"status_map": {"SUCCESS": "completed"}})
+    assert texts()[1:] == []
+    for status_map in ({"a": "failed"}, {"b": "failed"}):
+        api.configure({"status_map": status_map, "success_statuses": ["completed", "fine"]})
+    cut_over(api)
+    api.ok("POST", "decisions/", decision("roll_back"))
+    assert texts()[1:3] == [
+        "success_statuses gained fine and lost succeeded success done ok.",
+        "status_map went from SUCCESS = completed to b = failed.",
+    ]
+    assert {found.by for found in loosenings()} == {"approver-bot"} and len(texts()) == 4
+
+
+def test_what_was_loosened_with_results_in_view_is_set_apart(api, signed_in):
+    api.send(observed("current"))
+    pk = api.configure({"policy": {"min_soak_hours": 1}})["id"]
+    api.send(both("later", observed_at=ago(seconds=0)))
+    api.configure({"policy": {"min_coverage": 0.5}})
+    assert [found.after_first_run for found in loosenings()] == [False, True]
+    page = signed_in().get(f"/automations/{pk}/readiness/").text
+    places = [
+        page.index(text) for text in ("After the evid", "min_coverage went", "Before the evid", "min_soak_hours went")
+    ]
+    assert places == sorted(places)
+
+
+def test_rules_and_acceptances_are_listed_by_the_runs_of_the_evidence_that_they_excuse(api):
+    make_ready(api)
+    for number, age in enumerate([ago(days=30), ago(days=14, minutes=-1), ago(hours=3), ago(hours=3)]):
+        api.send(both(f"noisy-{number}", {"fields": {"stamp": 1}}, observed_at=age))
+    diverge(api)
+    for field in ("fields", "steps"):
+        api.ok("POST", "rules/", {"project_id": "shop", "kind": "ignore", "field": field, **WHY})
+    api.ok("POST", f"divergences/{api.one('divergences/')['id']}/accept/", WHY)
+    assert [(found.kind, found.runs) for found in loosenings()] == [("rule", 3), ("acceptance", 1), ("policy", None)]
+    assert texts()[0] == "The rule “ignore every field” excuses 3 of 16 compared runs. Reason: agreed at the review"
+
+
+@pytest.mark.parametrize(("key", "value"), [("min_clean_runs", 5), ("max_slowdown", 2)])
+def test_an_automation_switches_off_what_its_project_sets(api, key, value):
+    api.send(both())
+    set_project_policy(api, **{key: value})
+    assert api.configure({"policy": {key: 0}})["policy"][key] is None
+    assert api.configure({"policy": {key: None}})["policy"][key] == value
 
 
 def test_that_most_runs_are_excused_stands_first(api):
@@ -94,6 +155,7 @@ def test_that_most_runs_are_excused_stands_first(api):
     api.ok("POST", "rules/", {"project_id": "shop", "kind": "ignore", "field": "attempt_count", **WHY})
     assert texts() == [
         "Most compared runs are excused, not matched: 12 of 12.",
+        "The rule “ignore attempt count” excuses 12 of 12 compared runs. Reason: agreed at the review",
         "max_mismatch_rate went from 1% to 25%.",
     ]
 

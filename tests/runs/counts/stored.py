@@ -50,8 +50,8 @@ def stored_counts(automation):
         counts.update({("durations", *bucket, row["bin"], side): row[side] for side in ("current", "shadow")})
     for bucket, row in rows(StepOkCount):
         counts["ok steps", *bucket, row["step_id"], "n"] += row["n"]
-    for row in RuleCount.objects.filter(automation=automation).values():
-        counts.update({("rule", row["rule_id"], name): row[name] for name in ("excused", "mismatch")})
+    for bucket, row in rows(RuleCount):
+        counts.update({("rule", *bucket, row["rule_id"], name): row[name] for name in ("excused", "mismatch")})
     tallies = StepTally.objects.filter(version__automation=automation)
     for version, *key, n in tallies.values_list("version", "step_id", "metric", "bin", "n"):
         counts["step", versions[version], *key] += n

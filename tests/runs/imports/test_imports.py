@@ -21,7 +21,7 @@ def withdraw(api, import_id, body=WHY, **how):
     return api.call("DELETE", f"imports/{import_id}/", body, **how)
 
 
-@pytest.mark.parametrize(("first", "second"), [(AT, AT), (None, None), (None, AT), (AT, None)])
+@pytest.mark.parametrize(("first", "second"), [(AT, AT), (None, None), (None, AT), (AT, None)], ids=range(4))
 def test_a_later_import_corrects_an_earlier_one_until_it_is_withdrawn(api, first, second):
     imported(api, both(shadow=FAILS, observed_at=first))
     correction = imported(api, both(observed_at=second))

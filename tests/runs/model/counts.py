@@ -17,7 +17,8 @@ def expected_counts(automation):
         counts.update(("mark", run.ref, run.time, *mark) for mark in _marks(run, automation.criteria))
         if run.is_compared:
             counts.update((table, *bucket, *key) for bucket in buckets for table, *key in _of_a_pair(run))
-            counts.update(("rule", rule, run.verdict) for rule in set(run.differences.values()) - {None})
+            for rule in set(run.differences.values()) - {None}:
+                counts.update(("rule", *bucket, rule, run.verdict) for bucket in (*buckets, ("ALL", 0, None)))
             hours[buckets[0]].append(run)
         if run.cause:
             counts["divergence", run.cause] += 1

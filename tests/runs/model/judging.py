@@ -1,7 +1,7 @@
 """A slow, obvious judge of one run. It looks at every report each time, and shares no logic with the real one."""
 
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import combinations
 
 SECOND = 10**9
@@ -226,6 +226,12 @@ class Run:
                         break
             own = [report for report in shadow.distinct_results() if report.workflow_version == label]
             for n, report in enumerate(own, 1):
+                was_cleared = any(later.attempt_count > report.attempt_count for later in own[n:])
+                if was_cleared and self._criteria.meaning(report) == "success" and current.results:
+                    bodies = [report.body | {"attempt_count": one.attempt_count} for one in current.results]
+                    as_tried = [replace(report, body=body) for body in bodies]
+                    if all(map(self._criteria.mismatch, current.results, as_tried)):
+                        yield "rerun", label, report.time
                 if current.results and all(self._criteria.mismatch(result, report) for result in current.results):
                     if any(later.attempt_count <= report.attempt_count and not tie(report, later) for later in own[n:]):
                         yield "rerun", label, report.time

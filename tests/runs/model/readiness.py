@@ -40,6 +40,13 @@ class Evidence:
         self.missing = [
             run for run in runs if run.verdict.startswith("missing") and (run.time >= first or self._was_skipped(run))
         ]
+        times = [run.current.time for run in self.compared]
+        self.passed_over = [
+            run
+            for run in _having("mismatch", runs)
+            if times and min(times) - 24 * HOUR <= run.time < first and min(times) <= run.current.time <= max(times)
+            if min(times) < first
+        ]
         self.reruns = [
             run
             for run in recent
@@ -81,6 +88,7 @@ class Evidence:
             "mismatch": self.mismatches,
             "missing": self.missing,
             "refused": _having("refused", self.missing),
+            "passed_over": self.passed_over,
             "pending": self.pending,
             "overdue": self._overdue(),
             "doubtful": _having("doubtful", self.pending),
@@ -109,6 +117,8 @@ class Evidence:
             "soak": _passes(n and max(min(max(times), self._now) - min(times), 0) >= policy["min_soak_hours"] * HOUR),
             "freshness": _passes(n and self._now - max(times) <= policy["max_silence_hours"] * HOUR),
         }
+        if checks["coverage"] == "pass":
+            checks["coverage"] = _passes(n / (settled_runs + len(self.passed_over)) >= policy["min_coverage"])
         if policy["require_outputs"]:
             checks["outputs"] = _passes(len(outputs) > n / 2 and (len(outputs) < 20 or len(set(outputs)) > 1))
         if self.reruns:

@@ -96,6 +96,7 @@ def test_an_operator_finds_a_mismatch_and_walks_to_the_next_by_keyboard(server, 
     expect(page.get_by_role("row", name=re.compile("Differs: status"))).to_contain_text("failed")
     expect(page.get_by_role("row", name=re.compile("Differs: step charge card"))).to_contain_text("timeout")
     page.wait_for_load_state()
+    page.goto(page.url.partition("?")[0])  # outside a filtered list, the next mismatch
     page.keyboard.press("n")
     expect(page.get_by_role("heading", level=1)).to_contain_text("oldest")
 

@@ -25,6 +25,7 @@ def test_a_rule_does_what_its_preview_said_and_deleting_it_undoes_that(api):
     api.send(both("same") + both("a", {"status": "done"}) + both("b", {"status": "DONE"}))
     api.send(both("half", {"status": "done", "attempt_count": 2}) + both("bad", {"status": "failed"}))
     expected = {"would_excuse": 2, "of": 5, "mismatches": 4, "partly": 1, "would_reopen": 0}
+    expected |= {"would_unfix": 0, "key_is_unknown": False}
     assert api.ok("POST", "rules/preview/", rule(DONE, reason=None), role="viewer") == expected
     assert (api.rows("rules/"), verdicts(api)) == ([], {"match": 1, "mismatch": 4})
 

@@ -53,7 +53,7 @@ def reruns(facts: Facts, policy: Policy) -> Check | None:
 
 
 def duration(facts: Facts, policy: Policy) -> Check | None:
-    if (limit := policy.max_slowdown) is None:
+    if not (limit := policy.max_slowdown):
         return None
     name, needs = CheckName.DURATION, f"at most {limit:.12g}×"
     if not facts.compared:

@@ -23,7 +23,7 @@ from pilot.web.pages import PageRequest, done, page
 _INPUTS = {
     "window_days": ("Window, in days", "How far back the evidence reaches."),
     "max_mismatch_rate": ("Highest mismatch rate, in %", "To be shown with 95% confidence: 1% takes 299 clean runs."),
-    "min_clean_runs": ("Or clean runs in a row", "For a job that runs rarely. The bound on its rate is still shown."),
+    "min_clean_runs": ("Or clean runs in a row", "For a job that runs rarely. Its bound is still shown. 0 is off."),
     "min_coverage": ("Lowest coverage, in %", "The share of settled runs that both sides reported."),
     "max_run_hours": ("Longest run, in hours", "A run that is pending for longer holds readiness back."),
     "min_failed_runs": ("Fewest failed runs", "Compared runs in which both sides failed."),
@@ -31,7 +31,7 @@ _INPUTS = {
     "require_outputs": ("Outputs must be compared", "Most runs must have a field or ref, and those must vary."),
     "min_soak_hours": ("Shortest soak, in hours", "From the oldest compared run to the newest."),
     "max_silence_hours": ("Longest silence, in hours", "How old the newest compared run may be."),
-    "max_slowdown": ("Highest slowdown, as a factor", "The shadow's p95 duration over the current side's."),
+    "max_slowdown": ("Highest slowdown, as a factor", "The shadow's p95 duration over the current side's. 0 is off."),
     "max_failure_increase": ("Highest rise in failures, in points", "After the cutover. Unset, it is 5 points."),
 }
 _PERCENT_RANGES = {
@@ -82,6 +82,7 @@ def project_policy(request: PageRequest, pk: int) -> HttpResponse:
 
 def _inputs(layer: dict[str, Any], inherited: Policy) -> list[dict[str, Any]]:
     own = layer.get("policy", {})
+    in_force = resolved({"policy": inherited.model_dump()}, layer).policy
     return [
         {
             "name": name,
@@ -90,8 +91,7 @@ def _inputs(layer: dict[str, Any], inherited: Policy) -> list[dict[str, Any]]:
             "help": explanation,
             "value": _as_typed(name, own.get(name)),
             "inherited": _as_typed(name, getattr(inherited, name)) or "unset",
-            "is_looser": name != "window_days"
-            and loosens(name, getattr(Policy(), name), own.get(name, getattr(inherited, name))),
+            "is_looser": name != "window_days" and loosens(name, getattr(Policy(), name), getattr(in_force, name)),
         }
         for name, (label, explanation) in _INPUTS.items()
     ]

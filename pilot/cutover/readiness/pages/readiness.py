@@ -8,7 +8,7 @@ from pilot.core.errors import RefusedError
 from pilot.core.revisions import revision_of
 from pilot.core.roles import Capability
 from pilot.cutover.models import Decision
-from pilot.cutover.readiness.display import readiness_context
+from pilot.cutover.readiness.display import loosenings_context, readiness_context
 from pilot.cutover.readiness.loosenings import loosenings_of
 from pilot.cutover.readiness.schemas import Justification
 from pilot.cutover.readiness.selectors import periods_of, readiness_from
@@ -30,7 +30,7 @@ def readiness(request: PageRequest, pk: int) -> HttpResponse:
         **readiness_context(judged.model_dump(mode="json"), periods, linked=True),
         "automation": automation,
         "settings_revision": revision_of(shown_of_automation(automation)),
-        "loosenings": loosenings_of(automation, judged),
+        **loosenings_context([one.model_dump(mode="json") for one in loosenings_of(evidence, judged)]),
         "proposal": automation.decisions.filter(state=Decision.State.PROPOSED).first(),
     }
     return render(request, "cutover/readiness.html", context)

@@ -12,9 +12,10 @@ from pilot.core.roles import Capability
 from pilot.runs.automations.selectors import visible_automations
 from pilot.runs.models import Run
 from pilot.runs.search.schemas import Refresh, RunQuery
-from pilot.runs.search.selectors import filter_runs
+from pilot.runs.search.selectors import filter_runs, visible_runs
 from pilot.storage.keyset import Listing, Position
 from pilot.web.inputs import query_string, read_record
+from pilot.web.list_filters import read_filters
 from pilot.web.pages import PageRequest, page
 from pilot.web.paging import paginate
 
@@ -24,40 +25,46 @@ _IN_THE_FORM = ("q", "project_id", "automation_id", "verdict", "flag", "since", 
 
 @page(Capability.READ)
 def run_list(request: PageRequest) -> HttpResponse:
+    query, problems = read_filters(RunQuery, request.GET)
     try:
-        query = read_record(RunQuery, request.GET)
         listing = filter_runs(request.actor, query)
     except RefusedError as refusal:
-        return render(
-            request, "runs/list.html", {**_form(request, RunQuery()), "problems": refusal.problems}, status=400
-        )
-
+        problems = [*problems, *refusal.problems]
+    context: dict[str, Any] = {"filters": query_string(query, cursor=None, page_size=None)}
+    if problems:
+        return render(request, "runs/list.html", {**context, **_form(request, query), "problems": problems}, status=400)
     refresh = read_record(Refresh, request.GET) if request.htmx else Refresh()
-    # A refresh reads the same rows again, so nothing moves under the reader. Newer runs are only counted.
-    top = (refresh.top_time, refresh.top_id) if refresh.top_id else None
-    found = paginate(listing, query.model_copy(update={"cursor": f"after.{top[0]}.{top[1] + 1}"}) if top else query)
-    top = top or (listing.position(found.rows[0]) if found.rows else None)
-    live = _live(listing, query, found.rows, top, count_newer=bool(request.htmx) and not query.cursor)
-    if request.htmx and live["shown"] == refresh.shown:
+    if refresh.rows:
+        context |= _refreshed(request, listing, query, refresh)
+    else:
+        found = paginate(listing, query)
+        top = listing.position(found.rows[0]) if found.rows else (0, 0)
+        context |= _live(query, found.rows, top, newer=0)
+        context["page"] = {"next": found.next, "previous": found.previous if query.cursor else None}
+    if not request.htmx:
+        return render(request, "runs/list.html", context | _form(request, query))
+    if context["shown"] == refresh.shown:
         return HttpResponse(status=204)
-    links = {"next": found.next, "previous": found.previous if query.cursor else None}
-    context = {"runs": found.rows, "page": links, "filters": query_string(query, cursor=None, page_size=None), **live}
-    if request.htmx:
-        return render(request, "runs/list.html#results", context)
-    return render(request, "runs/list.html", context | _form(request, query))
+    return render(request, "runs/list.html#results", context)
 
 
-def _live(
-    listing: Listing[Run], query: RunQuery, runs: list[Run], top: Position | None, *, count_newer: bool
-) -> dict[str, Any]:
-    newer = len(listing.before(top, _MOST_NEWER)) if top and count_newer else 0
+def _refreshed(request: PageRequest, listing: Listing[Run], query: RunQuery, refresh: Refresh) -> dict[str, Any]:
+    """The same rows in the same order, even if their time or verdict has changed. Newer runs are only counted."""
+    ids, top = [int(pk) for pk in refresh.rows.split(".")], (refresh.top_time, refresh.top_id)
+    runs = visible_runs(request.actor).in_bulk(ids)
+    above = [] if query.cursor else listing.before(top, _MOST_NEWER + len(ids))
+    return _live(query, [runs[pk] for pk in ids if pk in runs], top, sum(run.pk not in runs for run in above))
+
+
+def _live(query: RunQuery, runs: list[Run], top: Position, newer: int) -> dict[str, Any]:
     state = [(run.pk, run.verdict, run.current_digest, run.shadow_digest, run.anomaly_kinds) for run in runs]
     shown = int.from_bytes(hashlib.sha256(repr((state, newer)).encode()).digest()[:6])
-    place = {"top_time": top[0], "top_id": top[1]} if top else {}
+    rows = ".".join(str(run.pk) for run in runs)
     return {
-        "newer": f"{newer}+" if newer == _MOST_NEWER else newer,
+        "runs": runs,
+        "newer": f"{_MOST_NEWER}+" if newer >= _MOST_NEWER else newer,
         "shown": shown,
-        "refresh": query_string(query, shown=shown, **place),
+        "refresh": query_string(query, shown=shown, rows=rows, top_time=top[0], top_id=top[1]),
     }
 
 

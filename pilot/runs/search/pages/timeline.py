@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from itertools import pairwise
 
+from pilot.core.comparison.anomalies import Anomaly
+from pilot.core.records.vocabulary import RunnerShadowBoundary
 from pilot.runs.models import StoredEvent
 
 MOST_SHOWN = 200
@@ -14,14 +16,16 @@ class Moment:
     until_next_ms: float | None
     start_percent: str
     width_percent: str
+    is_double_claim: bool
 
     @property
     def boundary(self) -> str:
         return self.event.boundary.removeprefix("runner_")
 
 
-def timeline(events: list[StoredEvent]) -> list[Moment]:
+def timeline(events: list[StoredEvent], anomalies: list[Anomaly]) -> list[Moment]:
     """The latest MOST_SHOWN. The wait between two attempts is idle time, and is drawn no longer than the work."""
+    doubled = {anomaly.attempt_count for anomaly in anomalies if anomaly.kind == "double_claim"}
     events = events[-MOST_SHOWN:]
     gaps = [later.observed_ns - event.observed_ns for event, later in pairwise(events)]
     is_idle = [later.attempt_count != event.attempt_count for event, later in pairwise(events)]
@@ -30,6 +34,8 @@ def timeline(events: list[StoredEvent]) -> list[Moment]:
     whole, start, moments = sum(lengths) or 1, 0, []
     for event, gap, length in zip(events, [*gaps, None], [*lengths, 0], strict=False):
         until_next_ms = None if gap is None else gap / 1e6
-        moments.append(Moment(event, until_next_ms, f"{99 * start / whole:.2f}", f"{1 + 99 * length / whole:.2f}"))
+        bar = f"{99 * start / whole:.2f}", f"{1 + 99 * length / whole:.2f}"
+        is_double = event.attempt_count in doubled and event.boundary == RunnerShadowBoundary.CLAIMED
+        moments.append(Moment(event, until_next_ms, *bar, is_double))
         start += length
     return moments

@@ -13,7 +13,7 @@ from pilot.core.validation.values import Scalar
 from pilot.runs.models import Rule
 from pilot.runs.triage import selectors, services
 from pilot.runs.triage.preview import preview_rule
-from pilot.runs.triage.schemas import NewRule, RuleDraft, RuleQuery
+from pilot.runs.triage.schemas import NewRule, RuleDraft, RuleQuery, RuleRemoval
 from pilot.web.api import Answer, ApiView, Timestamp, answer, operation, page_of
 
 
@@ -40,6 +40,8 @@ class RulePreview(Answer):
     mismatches: int = Field(description="How many of those are mismatches now.")
     partly: int = Field(description="Mismatches that would lose one difference and keep another.")
     would_reopen: int = Field(description="Accepted runs that would get a new cause, and be mismatches again.")
+    would_unfix: int = Field(description="Runs of a fixed divergence that would get a new cause, in an open one.")
+    key_is_unknown: bool = Field(description="None of the newest runs has a field or step with the rule's key.")
 
 
 def _rows(rules: list[Rule]) -> list[RuleRow]:
@@ -89,8 +91,9 @@ class OneRule(ApiView):
         """One rule."""
         return answer(_rows([get_object_or_404(selectors.visible_rules(self.actor), pk=pk)])[0])
 
-    @operation(Capability.APPROVE, answers={204: None})
+    @operation(Capability.APPROVE, body=RuleRemoval, answers={204: None})
     def delete(self, request: Request, pk: int) -> HttpResponse:
         """Delete a rule, and judge history again."""
-        services.delete_rule(self.actor, get_object_or_404(selectors.visible_rules(self.actor), pk=pk))
+        rule = get_object_or_404(selectors.visible_rules(self.actor), pk=pk)
+        services.delete_rule(self.actor, rule, self.body(RuleRemoval))
         return HttpResponse(status=204)

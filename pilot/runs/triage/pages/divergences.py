@@ -56,6 +56,7 @@ def divergence_detail(request: PageRequest, pk: int) -> HttpResponse:
         "revision": revision_of_divergence(divergence),
         "to_try": ", ".join(subject_text(*key) for key in divergence.fix_keys[:10]),
         "examples": examples,
+        "filters": f"divergence={pk}",
         "differences": _differences(examples[0]) if examples else [],
         "decisions": decisions.order_by("-pk")[:_DECISIONS],
         "rejudging": [divergence.automation] if divergence.automation.is_rejudging else [],

@@ -14,7 +14,7 @@ from pilot.runs.search.selectors import visible_runs
 from pilot.runs.triage import selectors, services
 from pilot.runs.triage.pages.scopes import filter_context, value_text
 from pilot.runs.triage.preview import hangs, preview_rule
-from pilot.runs.triage.schemas import NewRule, RuleDraft, RuleQuery, RuleStart
+from pilot.runs.triage.schemas import NewRule, RuleDraft, RuleQuery, RuleRemoval, RuleStart
 from pilot.runs.triage.suggestions import suggest
 from pilot.runs.triage.wording import rule_text, subject_text
 from pilot.web.inputs import read_record, typed_values
@@ -85,7 +85,7 @@ def preview(request: PageRequest) -> HttpResponse:
 @page(post=Capability.APPROVE)
 def delete_rule(request: PageRequest, pk: int) -> HttpResponse:
     rule = get_object_or_404(selectors.visible_rules(request.actor), pk=pk)
-    services.delete_rule(request.actor, rule)
+    services.delete_rule(request.actor, rule, read_record(RuleRemoval, request.POST))
     return done(request, _rules_of(rule.project.ref), "The rule is deleted.")
 
 

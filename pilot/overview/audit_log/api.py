@@ -6,9 +6,10 @@ from pydantic import Field
 from rest_framework.request import Request
 
 from pilot.audit.models import AuditEntry
-from pilot.audit.schemas import AuditQuery
-from pilot.audit.selectors import filter_entries, visible_entries
+from pilot.audit.selectors import visible_entries
 from pilot.core.roles import Capability
+from pilot.overview.audit_log.schemas import AuditQuery
+from pilot.overview.audit_log.selectors import filter_entries
 from pilot.web.api import Answer, ApiView, Timestamp, answer, operation, page_of
 
 

@@ -1,0 +1,61 @@
+"""What has taken runs out of the evidence since the last cutover: a rollback, restarts, a new version, imports."""
+
+from collections.abc import Iterator
+
+from pilot.audit.models import AuditEntry
+from pilot.audit.selectors import visible_entries
+from pilot.core.actor import SYSTEM
+from pilot.core.phrases import counted
+from pilot.cutover.readiness.documents import Loosening, Readiness
+from pilot.cutover.readiness.loosenings.settings import reviewed_entries
+from pilot.runs.imports.selectors import imports_that_removed_faults
+from pilot.runs.models import Automation
+
+RESTART = "automation.restart_evidence"
+ROLL_BACK = "decision.roll_back"
+
+
+def left_out(automation: Automation, readiness: Readiness) -> Iterator[Loosening]:
+    entries = visible_entries(SYSTEM).filter(project_ref=automation.project.ref, automation_ref=automation.ref)
+    for entry in entries.filter(action__in=(RESTART, ROLL_BACK), id__gt=reviewed_entries(automation)):
+        yield _restart(entry) if entry.action == RESTART else _rollback(entry)
+    yield from _imports(automation)
+    start = readiness.evidence_start
+    if start.mismatches_left_out and start.cause not in ("restart", "rollback"):  # those have an entry of their own
+        version = f"version {label}" if (label := readiness.workflow_version) else "runs with no version label"
+        mismatches = counted(start.mismatches_left_out, "mismatch", "mismatches")
+        text = f"The shadow now reports {version}, which leaves out {mismatches} from before."
+        yield Loosening(kind="version", text=text, at=start.at if start.cause == "version" else None)
+
+
+def _rollback(entry: AuditEntry) -> Loosening:
+    text = f"The last cutover was rolled back, and the evidence started anew. Reason: {entry.details['reason']}"
+    return Loosening(kind="rollback", text=text, by=entry.actor, at=entry.time_ns)
+
+
+def _imports(automation: Automation) -> Iterator[Loosening]:
+    reviewed_ns = automation.cutover_periods[-1][0] if automation.cutover_periods else 0
+    for part in imports_that_removed_faults(automation):
+        source = part.source
+        if source.withdrawn_ns is None and source.created_ns > reviewed_ns:
+            removed = counted(part.mismatches_corrected, "mismatch", "mismatches")
+            text = f"Import {source.pk} corrected earlier results, which removed {removed}."
+            yield Loosening(kind="import", text=text, by=source.author, at=source.created_ns)
+        elif (source.withdrawn_ns or 0) > reviewed_ns:
+            removed = counted(part.mismatches_withdrawn, "mismatch", "mismatches")
+            text = f"Import {source.pk} was withdrawn, which removed {removed}"
+            text += f", and {counted(part.missing_withdrawn, 'run')} with a side missing" * bool(part.missing_withdrawn)
+            text += f". Reason: {source.reason}"
+            yield Loosening(kind="import", text=text, by=source.withdrawn_by, at=source.withdrawn_ns)
+
+
+def _restart(entry: AuditEntry) -> Loosening:
+    details = entry.details
+    text = (
+        f"The evidence was restarted, which left out {counted(details['mismatches'], 'mismatch', 'mismatches')}"
+        f" in {counted(details['compared'], 'compared run')}"
+        + (f", and {counted(details['missing'], 'run')} with a side missing" if details["missing"] else "")
+        + (f", and {counted(details['reruns'], 'rerun')}" if details.get("reruns") else "")
+        + f". Reason: {details['reason']}"
+    )
+    return Loosening(kind="restart", text=text, by=entry.actor, at=entry.time_ns)
