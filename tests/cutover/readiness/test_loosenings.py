@@ -112,7 +112,7 @@ def test_a_setting_is_listed_once_for_as_long_as_it_is_in_force(api):
     api.ok("POST", "decisions/", decision("roll_back"))
     assert texts()[1:3] == [
         "success_statuses gained fine and lost succeeded success done ok.",
-        "status_map went from SUCCESS = completed to b = failed.",
+        "status_map went from none to b = failed.",
     ]
     assert {found.by for found in loosenings()} == {"approver-bot"} and len(texts()) == 4
 
