@@ -12,6 +12,7 @@ from pilot.core.records.reports import MAX_RECORDS
 
 # 16 MiB of the shortest steps has 1.7 million. Parsed, a value takes many times the memory of its text.
 MAX_VALUES = 2_000_000
+_MAX_KEYS = 10_000
 _SLICE_BYTES = 2**16
 _LINE = re.compile(rb"\S[^\r\n]*")
 
@@ -32,7 +33,14 @@ def _bounded_int(spelling: str) -> int | Decimal:
     return int(spelling) if len(spelling) < 400 else Decimal(spelling)
 
 
-_decoder = json.JSONDecoder(parse_float=_exact_float, parse_int=_bounded_int)
+def _bounded_object(members: dict[str, Any]) -> dict[str, Any]:
+    # Validation would describe each unknown key, at a kilobyte apiece.
+    if len(members) > _MAX_KEYS:
+        raise TooLargeError("too_many_keys", f"a JSON object holds at most {_MAX_KEYS:,} keys")
+    return members
+
+
+_decoder = json.JSONDecoder(parse_float=_exact_float, parse_int=_bounded_int, object_hook=_bounded_object)
 
 
 def parse_json(document: bytes | str) -> Any:

@@ -42,3 +42,8 @@ def test_16_mib_of_the_shortest_steps_is_read():
     record = json.dumps({"steps": [{"step_id": "a", "status": "ok"}] * 1000}, separators=(",", ":")).encode() + b"\n"
     count = 16 * 2**20 // len(record)
     assert len(parse_records(record * count, lines=True)) == count
+
+
+def test_an_object_with_endless_keys_is_refused_before_it_is_validated():
+    with pytest.raises(TooLargeError, match="10,000 keys"):
+        parse_json(json.dumps({"run": dict.fromkeys(range(10_001))}))
