@@ -64,18 +64,22 @@ def _pair(parent_file: str, child_file: str, file_format: str | None) -> FileChe
 
 
 def _against(revision: str, file: str, file_format: str | None) -> FileCheck:
-    reading = file
     try:
         child = read_definition(load_source(Path(file)), file_format, file)
-        if (earlier := read_at_revision(Path(file), revision)) is None:
-            return replace(_judge(file, None, child), note="first version")
-        reading = f"{revision}:{file}"
-        parent = read_definition(earlier, file_format, file)
+        earlier = read_at_revision(Path(file), revision)
     except RefusedError as refusal:
-        return _unreadable(file, reading, refusal)
-    # Faults in the committed parent's ids only warn, or the commit that mends them could never pass.
-    outcome = _judge(file, parent, child)
-    faults = [Finding(error.rule, f"in the parent, {error}") for error in _id_faults(parent)]
+        return _unreadable(file, file, refusal)
+    if earlier is None:
+        return replace(_judge(file, None, child), note="first version")
+    # Faults in the committed parent only warn, or the commit that mends them could never pass.
+    try:
+        parent = read_definition(earlier, file_format, file)
+    except UnreadableError as refusal:
+        outcome = replace(_judge(file, None, child), note="not compared")
+        faults = [Finding(refusal.rule, f"the parent is unreadable, so no ids are compared: {refusal.finding}")]
+    else:
+        outcome = _judge(file, parent, child)
+        faults = [Finding(error.rule, f"in the parent, {error}") for error in _id_faults(parent)]
     assert outcome.report is not None
     report = outcome.report.model_copy(update={"warnings": (*outcome.report.warnings, *map(str, faults))})
     return replace(outcome, report=report, warnings=[*outcome.warnings, *faults])

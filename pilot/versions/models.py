@@ -6,6 +6,7 @@ from django.db import models
 from pydantic_core import from_json
 
 from pilot.access.models import Project
+from pilot.access.selectors import folded
 from pilot.core.revisions import Shown, revision_of
 from pilot.core.stepids.definitions import WorkflowDef
 from pilot.storage.fields import RefField
@@ -34,7 +35,7 @@ class Workflow(models.Model):
 
 
 class Version(models.Model):
-    """Only its state and the decision on it ever change."""
+    """Its definition never changes. Its state, its authors while it waits, and its renames may."""
 
     workflow = models.ForeignKey(Workflow, models.PROTECT, related_name="versions")
     label = RefField()
@@ -56,6 +57,8 @@ class Version(models.Model):
     decided_by = models.TextField(default="")
     reason = models.TextField(default="")
     self_approved = models.BooleanField(default=False)
+    other_authors = models.JSONField(default=list)  # named when it was sent again while it waited
+    late_renames = models.JSONField(default=list)  # those of `renamed` that an approver declared, with who and why
 
     class Meta:
         constraints = [
@@ -69,15 +72,19 @@ class Version(models.Model):
         return WorkflowDef.from_stored(from_json(self.definition_json))
 
     @property
-    def proposers(self) -> tuple[str, str]:
-        return self.submitted_by, self.author
+    def authors(self) -> list[str]:
+        return [self.author, *self.other_authors] if self.author else []
+
+    def is_proposed_by(self, name: str) -> bool:
+        """1.0.0 stored an author as typed, in any case."""
+        return name == self.submitted_by or folded(name) in map(folded, self.authors)
 
     @property
     def shown(self) -> list[Shown]:
         """Its steps and its parent never change."""
         return [
             Shown(f"this version is {self.state.replace('_', ' ')}"),
-            Shown(f"its author is {self.author or 'unnamed'}"),
+            Shown(f"its author is {' with '.join(self.authors) or 'unnamed'}"),
         ]
 
     @property

@@ -3,7 +3,7 @@
 from pydantic import Field, StrictStr
 
 from pilot.core.revisions import Revision
-from pilot.core.stepids.definitions import DefinitionFormat
+from pilot.core.stepids.definitions import DefinitionFormat, Rename
 from pilot.core.validation.base import Record
 from pilot.core.validation.values import OptionalRef, Reason, SafeRef
 from pilot.versions.models import VersionState
@@ -18,12 +18,18 @@ class VersionSubmission(Record):
     workflow: OptionalRef = Field(default="", description="Default: the file's own name for it.")
     workflow_version: OptionalRef = Field(default="", description="The label. Default: the file's, else a counter.")
     format: DefinitionFormat | None = Field(default=None, description="Default: told from the content.")
-    author: OptionalRef = Field(default="", description="A user who may then not approve this version.")
+    author: OptionalRef = Field(default="", description="A known user, who may then not approve this version.")
 
 
 class VersionDecision(Record):
     reason: Reason
     revision: Revision = ""
+
+
+class RenameRequest(Rename):
+    """`from` is an id of the version's parent, and `to` one of its own."""
+
+    reason: Reason
 
 
 class DiffPageQuery(Record):

@@ -107,7 +107,7 @@ def labels_of(workflow: Workflow) -> list[tuple[int, str, str]]:
 def step_histories(versions: list[Version]) -> list[StepHistory]:
     """Each step's life over a workflow's history."""
     return follow_steps(
-        VersionSteps(version.label, version.step_ids, version.renamed if version.state in TOOK_EFFECT else {})
+        VersionSteps(version.label, version.step_ids, version.renamed, version.state in TOOK_EFFECT)
         for version in versions
     )
 

@@ -44,33 +44,34 @@ def submit_version(actor: Actor, submission: VersionSubmission) -> Recorded:
             workflow, _ = Workflow.objects.get_or_create(
                 project=ensure_project(submitted.project), ref=submitted.workflow
             )
-            _lock(workflow)
+            lock_workflow(workflow)
             active = workflow.versions.filter(state=VersionState.ACTIVE).values_list("pk", flat=True).first()
             if active == (plan.parent.pk if plan.parent else None):
-                same = find_same(plan)
-                return Recorded(same, False) if same else Recorded(_record(actor, workflow, plan), True)
+                if (same := find_same(plan)) is None:
+                    return Recorded(_record(actor, workflow, plan), True)
+                _add_author(actor, same, submitted.author)
+                return Recorded(same, False)
 
 
 def approve_version(actor: Actor, version: Version, decision: VersionDecision) -> None:
     with write_transaction():
         _open_decision(actor, version, decision)
-        version.self_approved = actor.require_second_person(
-            *version.proposers, self_approval=settings.PILOT.self_approval
-        )
+        if version.is_proposed_by(actor.name):
+            version.self_approved = actor.require_second_person(actor.name, self_approval=settings.PILOT.self_approval)
         displaced = _make_way(version.workflow, version.pk)
         _close_decision(version, VersionState.ACTIVE)
         details = {"reason": decision.reason, "self_approved": version.self_approved}
-        _announce(actor, "version.approve", version, displaced, **details)
+        announce(actor, "version.approve", version, displaced, **details)
 
 
 def decline_version(actor: Actor, version: Version, decision: VersionDecision) -> None:
     with write_transaction():
         _open_decision(actor, version, decision)
         _close_decision(version, VersionState.DECLINED)
-        _announce(actor, "version.decline", version, [], reason=decision.reason)
+        announce(actor, "version.decline", version, [], reason=decision.reason)
 
 
-def _lock(workflow: Workflow) -> None:
+def lock_workflow(workflow: Workflow) -> None:
     Workflow.objects.select_for_update(no_key=True).get(pk=workflow.pk)
 
 
@@ -93,8 +94,17 @@ def _record(actor: Actor, workflow: Workflow, plan: Plan) -> Version:
         author=plan.submitted.author,
     )
     counts = {"added": len(report.added), "removed": len(report.removed), "retained": len(report.retained)}
-    _announce(actor, "version.record", version, displaced, author=version.author, digest=version.digest, **counts)
+    announce(actor, "version.record", version, displaced, author=version.author, digest=version.digest, **counts)
     return version
+
+
+def _add_author(actor: Actor, version: Version, author: str) -> None:
+    """No author is ever replaced, or sending a rewrite again would free the first to approve it."""
+    if not version.is_awaiting or not author or author in version.authors:
+        return
+    version.author, *version.other_authors = [*version.authors, author]
+    version.save(update_fields=["author", "other_authors"])
+    announce(actor, "version.add_author", version, [], author=author)
 
 
 def _make_way(workflow: Workflow, successor: int | None = None) -> list[Version]:
@@ -111,8 +121,8 @@ def _make_way(workflow: Workflow, successor: int | None = None) -> list[Version]
 
 def _open_decision(actor: Actor, version: Version, decision: VersionDecision) -> None:
     actor.require(Capability.APPROVE, version.workflow.project.ref)
-    _lock(version.workflow)
-    version.refresh_from_db(fields=["state", "author"])
+    lock_workflow(version.workflow)
+    version.refresh_from_db(fields=["state", "author", "other_authors"])
     require_unchanged(decision.revision, version.shown)
     if not version.is_awaiting:
         raise ConflictError("not_awaiting_approval", f"this version is {version.state}, and waits for no decision")
@@ -124,7 +134,7 @@ def _close_decision(version: Version, state: VersionState) -> None:
     version.save(update_fields=["state", "decided_by", "decided_ns", "reason", "self_approved"])
 
 
-def _announce(actor: Actor, action: str, version: Version, displaced: list[Version], **details: Any) -> None:
+def announce(actor: Actor, action: str, version: Version, displaced: list[Version], **details: Any) -> None:
     workflow = version.workflow
     payload = WorkflowChanged(project_id=workflow.project_id, workflow=workflow.ref)
     enqueue(WORKFLOW_CHANGED, payload, key=str(workflow.pk), inline=True)

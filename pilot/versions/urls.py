@@ -10,6 +10,7 @@ urlpatterns = [
     path("workflows/compare/", versions.compare, name="compare-versions"),
     path("workflows/<int:pk>/", workflows.workflow, name="workflow"),
     path("workflows/versions/<int:pk>/decide/", versions.decide, name="decide-version"),
+    path("workflows/versions/<int:pk>/renames/", versions.renames, name="version-renames"),
 ]
 
 api_patterns = [
@@ -20,4 +21,8 @@ api_patterns = [
     path("versions/<int:pk>/diff/", versions_api.VersionDiffView.as_view(), name="version-diff"),
     path("versions/<int:pk>/approve/", versions_api.VersionApproval.as_view(), name="version-approve"),
     path("versions/<int:pk>/decline/", versions_api.VersionDecline.as_view(), name="version-decline"),
+    path("versions/<int:pk>/renames/", versions_api.VersionRename.as_view(), name="version-rename"),
+    path(
+        "versions/<int:pk>/renames/withdraw/", versions_api.RenameWithdrawal.as_view(), name="version-withdraw-rename"
+    ),
 ]

@@ -3,7 +3,7 @@
 
 customElements.get("step-graph") || (() => {
   const LINE = 17, PADDING = 10, LONGEST = 36, SMALLEST_SCALE = 0.7, MOST_ACROSS = 50;
-  const MARKS = { added: "+", removed: "−" };
+  const MARKS = { added: "+", removed: "−", changed: "~" };
   const ruler = document.createElement("canvas").getContext("2d");
   let graphs = 0;
 
@@ -40,8 +40,8 @@ customElements.get("step-graph") || (() => {
     ruler.font = fonts.title;
     for (const edge of edges.filter(({ source, target }) => source !== target)) {
       // A transition that comes or goes with one of its steps needs no mark of its own.
-      const isImplied = [edge.source, edge.target].some((index) => nodes[index].change === edge.change);
-      const text = [!isImplied && MARKS[edge.change], edge.when].filter(Boolean).join(" ");
+      const isImplied = edge.change !== "changed" && [edge.source, edge.target].some((index) => nodes[index].change === edge.change);
+      const text = [!isImplied && MARKS[edge.change], shortened(edge.when)].filter(Boolean).join(" ");
       const size = text ? { width: ruler.measureText(text).width, height: 14, labelpos: "c" } : {};
       graph.setEdge(`n${edge.source}`, `n${edge.target}`, { ...edge, text, ...size });
     }
@@ -112,7 +112,7 @@ customElements.get("step-graph") || (() => {
       this.replaceChildren(svg(
         "svg",
         { ...size, role: "img", "aria-label": "The workflow as a graph. The table of steps says the same." },
-        ...["same", "added", "removed"].map((change) => drawArrow(`${arrows}-${change}`, change)),
+        ...["same", "added", "removed", "changed"].map((change) => drawArrow(`${arrows}-${change}`, change)),
         ...graph.edges().map((edge) => drawEdge(graph.edge(edge), arrows)),
         ...graph.nodes().map((name) => drawNode(graph.node(name))),
       ));

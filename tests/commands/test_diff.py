@@ -54,7 +54,8 @@ def commit(git):
 def test_text_lists_the_changes_and_the_line_that_declares_a_rename(diff):
     code, out, _ = diff(*pair("one-renamed"))
     assert code == 0
-    assert "accepted: 1 added, 1 removed, 4 retained\n  removed  charge card\n  added    payment.capture\n" in out
+    assert "accepted: 1 added, 1 removed, 4 retained, 1 rewired\n  removed  charge card\n" in out
+    assert "  added    payment.capture\n  rewired  stock.reserve\n" in out
     assert out.endswith('renamed_from: "charge card"\n')
 
 
@@ -62,7 +63,9 @@ def test_json_has_the_verdict_the_report_and_the_errors(diff):
     code, out, _ = diff(*pair("renumbered"), "--output", "json")
     answer = json.loads(out)
     assert (code, answer["verdict"], answer["errors"][0]["rule"]) == (1, "rejected", "no_steps_retained")
-    assert list(answer["report"]) == ["added", "removed", "retained", "changed", "renamed", "rename_hints", "warnings"]
+    assert list(answer["report"]) == [
+        *("added", "removed", "retained", "changed", "renamed", "rename_hints", "warnings", "rewired")
+    ]
 
 
 def test_a_duplicate_in_the_parent_rejects_and_names_that_file(diff):
@@ -90,7 +93,8 @@ def test_markdown_keeps_an_id_as_text(diff):
 
 
 def test_annotations_point_at_the_line_and_stay_on_one_line_each(diff):
-    _, out, _ = diff(write("old.yaml", "a"), write("a,b.yaml", "100%", "100%"), "--output", "github")
+    files = write("old.yaml", "a", more="owner: x"), write("a,b.yaml", "100%", "100%")
+    _, out, _ = diff(*files, "--output", "github")
     lines = out.splitlines()
     assert lines[0].startswith('::error file=a%2Cb.yaml,line=3,title=duplicate_step_id::"100%25"')
     assert [line.split()[0] for line in lines] == ["::error", "::error", "::warning", "::notice"]
@@ -138,9 +142,10 @@ def test_one_unreadable_file_does_not_hide_the_others(diff, git):
     assert (code, "absent.yaml" in err, "w.yaml: accepted" in out) == (2, True, True)
 
 
-def test_the_pre_commit_hook_passes_a_first_commit_and_stops_a_renumbering(diff, git):
+@pytest.mark.parametrize("args", [[], ["--format", "native"], ["--output=github"], ["--against", "HEAD"]])
+def test_the_pre_commit_hook_passes_a_first_commit_and_stops_a_renumbering_whatever_its_args(diff, git, args):
     (hook,) = yaml.safe_load((ROOT / ".pre-commit-hooks.yaml").read_text())
-    words = [*hook["entry"].split()[1:], *hook["args"], write("w.yaml", "a")]
+    words = [*hook["entry"].split()[1:], *args, write("v.yaml", "z"), write("w.yaml", "a")]
     assert main(words) == 0
     commit(git)
     write("w.yaml", "z")
@@ -152,3 +157,18 @@ def test_diff_loads_no_django_and_makes_no_home(tmp_path):
     environment = {**os.environ, "PILOT_HOME": str(tmp_path / "home")}
     done = subprocess.run([sys.executable, "-c", program, "diff", *pair("inserted")], env=environment, cwd=ROOT)
     assert (done.returncode, list(tmp_path.iterdir())) == (0, [])
+
+
+def test_the_commit_that_mends_an_unreadable_file_passes_with_a_warning(diff, git):
+    write("w.yaml", "a", more="- [")
+    commit(git)
+    code, out, _ = diff("--against", "HEAD", write("w.yaml", "a"))
+    assert (code, "warning: the parent is unreadable" in out) == (0, True)
+
+
+def test_annotations_name_files_from_the_repositorys_root(diff, git, tmp_path, monkeypatch):
+    write("flows/w.yaml", "a")
+    commit(git)
+    monkeypatch.chdir("flows")
+    for name in (write("w.yaml", "z"), tmp_path / "flows/w.yaml"):
+        assert diff("--against", "HEAD", name, "--output", "github")[1].startswith("::error file=flows/w.yaml,")

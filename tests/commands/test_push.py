@@ -23,7 +23,8 @@ def push(request, tmp_path, capsys, monkeypatch):
 
 
 @pytest.mark.django_db
-def test_push_exits_as_diff_does(push):
+def test_push_exits_as_diff_does(push, api):
+    api.token("reporter")
     assert "recorded as billing version 1, active" in push(chain("a"))[1]
     code, out, _ = push(chain("a"))
     assert (code, "already recorded" in out) == (0, True)
@@ -35,8 +36,8 @@ def test_push_exits_as_diff_does(push):
     )
     code, out, _ = push(chain("a", "a"), "--output", "github")
     assert (code, ",line=1,title=duplicate_step_id::" in out) == (1, True)
-    code, out, err = push(chain("z", rewrite=True), "--author", "reviewer", "--output", "json")
-    assert (code, json.loads(out)["author"], "approves" in err) == (0, "reviewer", True)
+    code, out, err = push(chain("z", rewrite=True), "--author", "Reporter-Bot", "--output", "json")
+    assert (code, json.loads(out)["author"], "approves" in err) == (0, "reporter-bot", True)
     for source, rule in (("steps: [", "invalid_yaml"), (chain("a", "b", version="1"), "label_taken")):
         code, out, err = push(source)
         assert (code, out, rule in err) == (2, "", True)

@@ -1,3 +1,5 @@
+import os
+
 from playwright.sync_api import expect
 
 from tests.support.reports import unique
@@ -33,3 +35,39 @@ def test_one_person_previews_and_saves_a_rewrite_and_another_approves_it(server,
     assert [(row["state"], row["decided_by"]) for row in server.rows("versions/", project_id=project)] == [
         *(("active", "approver"), ("superseded", ""))
     ]
+
+
+def test_a_file_that_was_mended_on_disk_is_asked_for_again(server, visitor, tmp_path):
+    file = tmp_path / "flow.yaml"
+    file.write_text("workflow: w\nsteps: [")
+    page = visitor.sign_in(server, "operator")
+    page.goto(f"/workflows/new/?project_id={unique()}")
+    page.get_by_label("Definition file").set_input_files(file)
+    page.get_by_role("button", name="Save the version").click()
+    expect(page.locator(".outcome")).to_contain_text("not valid YAML")
+
+    file.write_text("workflow: w\nsteps: [{id: a}]")
+    os.utime(file, (0, file.stat().st_mtime + 5))
+    page.get_by_role("button", name="Save the version").click()
+    expect(page.locator(".outcome")).to_contain_text("Choose it again")
+    expect(page.locator("#trouble")).to_be_hidden()
+    page.get_by_label("Definition file").set_input_files(file)
+    page.get_by_role("button", name="Save the version").click()
+    expect(page.get_by_role("heading", level=1)).to_contain_text("Version 1")
+
+
+def test_the_graph_marks_a_changed_edge_and_an_approver_declares_and_withdraws_a_rename(server, visitor):
+    project = unique()
+    for step_id, when in (("charge", "ok"), (" pay", "failed")):
+        source = chain("a", "b", step_id, transitions=[{"from": "a", "to": "b", "when": when}])
+        version = recorded(server, source, project_id=project)
+    page = visitor.sign_in(server, "approver")
+    page.goto(f"/workflows/versions/{version['id']}/")
+    expect(page.locator("step-graph .edge.changed")).to_have_text("~ failed (was ok)")
+    page.get_by_label("Reason").fill("The same step")
+    page.get_by_role("button", name="Declare the rename").click()
+    expect(page.locator("step-graph .node.info")).to_contain_text("renamed from charge")
+    page.get_by_text("Withdraw this rename").click()
+    page.get_by_label("Why it is withdrawn").fill("It was not")
+    page.get_by_role("button", name="Withdraw").click()
+    expect(page.locator("step-graph .node.bad")).to_contain_text("charge")

@@ -54,8 +54,8 @@ def test_a_very_large_workflow_is_a_table_in_pages(api, signed_in):
     recorded(api, chain(*ids))
     version, viewer = recorded(api, chain(*ids, "last")), signed_in("viewer")
     first = text_of(viewer, "version", version["id"])
-    assert (graph(first), "too large to draw" in first, "<code>last<" in first) == (None, True, False)
-    assert "<code>last<" in text_of(viewer, "version", version["id"], page=2)
+    assert (graph(first), "too large to draw" in first, "<code>last<" in first) == (None, True, True)
+    assert "<code>n298<" in text_of(viewer, "version", version["id"], page=2)
     assert "<code>last<" in text_of(viewer, "version", version["id"], only_changes="true")
 
 
@@ -166,9 +166,19 @@ def test_a_step_that_only_one_side_reported_is_never_drawn_as_the_same(api):
 
 
 def test_a_hint_gives_the_line_to_add_only_while_it_can_still_be_added(api, signed_in):
-    recorded(api, chain("k", "a"))
-    in_effect, waiting = recorded(api, chain("k", "b")), recorded(api, chain("x", rewrite=True))
+    old, new, rewritten = ({"id": step_id, "tries": 2} for step_id in "abx")
+    recorded(api, chain("k", old))
+    in_effect, waiting = recorded(api, chain("k", new)), recorded(api, chain(rewritten, rewrite=True))
     for version, can_declare in ((in_effect, False), (waiting, True)):
         page = text_of(signed_in(), "version", version["id"])
         assert ("renamed_from" in page, "renamed_from" in version["advice"][0]) == (can_declare, can_declare)
         assert "under a new id" in page
+
+
+def test_the_preview_of_a_long_workflow_shows_its_changes_first(api, signed_in):
+    steps = [f"n{number}" for number in range(250)]
+    recorded(api, chain(*steps))
+    steps[240] = {"id": "n240", "tries": 2}
+    form = {"project_id": "shop", "source": chain(*steps)}
+    page = signed_in("operator").post(reverse("new-version"), form, headers=HTMX).text
+    assert re.search(r"<tbody>.*?<code>(\w+)<", page, re.S)[1] == "n240"

@@ -1,13 +1,15 @@
 import pytest
 
 from pilot.audit.models import AuditEntry
+from pilot.versions.models import Version
 from tests.support.versions import chain, decide, recorded, submit
 
 
 @pytest.fixture
 def rewrite(api):
     recorded(api, chain("a"))
-    return recorded(api, chain("z", rewrite=True), role="approver", author="admin-bot")
+    api.token("admin")
+    return recorded(api, chain("z", rewrite=True), role="approver", author="Admin-BOT")
 
 
 def states(api):
@@ -81,3 +83,25 @@ def test_a_marked_version_that_retains_an_id_needs_no_approval(api):
     recorded(api, chain("a"))
     version = recorded(api, chain("a", "b", rewrite=True))
     assert (version["state"], len(version["report"]["warnings"])) == ("active", 1)
+
+
+def test_an_author_is_a_known_user_and_is_kept_under_that_users_spelling(api, rewrite):
+    refused = submit(api, chain("a", "b"), author="nobody")
+    assert (rewrite["author"], refused.status_code) == ("admin-bot", 400)
+    assert [(error["field"], error["rule"]) for error in refused.json()["errors"]] == [("author", "unknown_user")]
+
+
+def test_an_author_that_was_stored_in_another_case_cannot_approve(api, rewrite):
+    Version.objects.update(author="Reviewer")
+    assert decide(api, rewrite, **by_reviewer(api)).status_code == 403
+
+
+def test_every_author_named_when_a_waiting_rewrite_is_resent_is_barred(api):
+    tokens = [api.token("approver", owner=name) for name in ("first", "second", "third")]
+    recorded(api, chain("a"))
+    waiting = recorded(api, chain("z", rewrite=True))
+    for author in ("First", "second", "first", ""):
+        resent = submit(api, chain("z", rewrite=True), author=author).json()
+    assert (resent["id"], resent["author"], resent["other_authors"]) == (waiting["id"], "first", ["second"])
+    assert [decide(api, waiting, token=token).status_code for token in tokens] == [403, 403, 200]
+    assert AuditEntry.objects.filter(action="version.add_author").count() == 2

@@ -4,8 +4,10 @@ import json
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from typing import Any
 
+from pilot.commands.shared.git import name_in_repository
 from pilot.core.stepids.definitions import Finding
 from pilot.core.stepids.stability import StepIdReport
 
@@ -39,6 +41,7 @@ class FileCheck:
             return note
         counts = f"{len(report.added)} added, {len(report.removed)} removed, {len(report.retained)} retained"
         counts += f", {len(report.changed)} changed" if report.changed else ""
+        counts += f", {len(report.rewired)} rewired" if report.rewired else ""
         counts += f", {len(report.renamed)} renamed" if report.renamed else ""
         return f"{note}: {counts}"
 
@@ -51,6 +54,7 @@ class FileCheck:
         yield from (("added", (step_id,)) for step_id in report.added if step_id not in renamed)
         yield from (("renamed", (rename.old, rename.new)) for rename in report.renamed)
         yield from (("changed", (step_id,)) for step_id in report.changed)
+        yield from (("rewired", (step_id,)) for step_id in report.rewired)
 
     def remarks(self) -> Iterator[str]:
         for file, error in self.errors:
@@ -118,16 +122,15 @@ def as_markdown(outcomes: Sequence[FileCheck]) -> str:
 
 
 def as_annotations(outcomes: Sequence[FileCheck]) -> str:
-    lines = []
+    lines, name = [], cache(name_in_repository)  # GitHub places an annotation by the path from the root
     for outcome in outcomes:
-        for file, error in outcome.errors:
-            lines.append(_annotation("error", file, error))
-        lines += [_annotation("warning", outcome.file, warning) for warning in outcome.warnings]
+        lines += [_annotation("error", name(file), error) for file, error in outcome.errors]
+        lines += [_annotation("warning", name(outcome.file), warning) for warning in outcome.warnings]
         if outcome.report is not None:
             for hint, advice in zip(outcome.report.rename_hints, outcome.advice, strict=True):
                 finding = Finding("rename_hint", advice, outcome.lines.get(hint.new))
-                lines.append(_annotation("warning", outcome.file, finding))
-            lines.append(_annotation("notice", outcome.file, Finding("StepIds", outcome.summary)))
+                lines.append(_annotation("warning", name(outcome.file), finding))
+            lines.append(_annotation("notice", name(outcome.file), Finding("StepIds", outcome.summary)))
     return "\n".join(lines)
 
 

@@ -27,8 +27,8 @@ def explain_hint(hint: Rename, definition: WorkflowDef) -> str:
 def explain_missed_hint(hint: Rename) -> str:
     """Once a version is in effect, it is too late for `explain_hint`'s advice."""
     return (
-        f"{quoted(hint.new)} looks like {quoted(hint.old)} under a new id. Its history starts anew, "
-        "as the version that changed the id declared no rename."
+        f"{quoted(hint.new)} looks like {quoted(hint.old)} under a new id. Its history was not carried over, "
+        "as the version that changed the id declared no rename. An approver can still do so, on its page."
     )
 
 

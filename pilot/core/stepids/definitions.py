@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import Self
@@ -42,6 +43,8 @@ class Transition(Record):
     sources: tuple[StepId, ...]
     targets: tuple[StepId, ...]
     when: OptionalRef = ""
+    title: SafeSummary = ""
+    condition: str = ""  # a hash of whatever decides that this way is taken, if `when` does not say it all
 
 
 class Rename(Record):
@@ -65,6 +68,10 @@ class WorkflowDef(Record):
     renames: tuple[Rename, ...] = ()
     format: DefinitionFormat = DefinitionFormat.NATIVE
     syntax: Syntax = Syntax.YAML
+    outside: dict[SafeSummary, str] | None = None  # hashes of the keys outside any step; None: 1.0.0 stored this
+    calls: tuple[Transition, ...] = ()  # from steps to the first steps of a template that they run
+    endings: dict[StepId, tuple[StepId, ...]] = {}  # for a step that holds others, those of them that end it
+    key_id: str = ""  # tells which key the hashes are under, if any
 
     @property
     def step_ids(self) -> list[str]:
@@ -103,6 +110,6 @@ def quoted(step_id: str) -> str:
     return json.dumps(step_id, ensure_ascii=False)
 
 
-def changed_keys(before: Step, after: Step) -> list[str]:
-    """The keys that were set, unset or given another value."""
-    return [key for key in {**after.hashes, **before.hashes} if before.hashes.get(key) != after.hashes.get(key)]
+def changed_keys(before: Mapping[str, str], after: Mapping[str, str]) -> list[str]:
+    """Of two sets of hashes, the keys that were set, unset or given another value."""
+    return [key for key in {**after, **before} if before.get(key) != after.get(key)]

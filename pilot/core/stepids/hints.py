@@ -1,9 +1,9 @@
-"""Guesses which added step is a removed one under a new id, from bodies and neighbours. Linear in the steps."""
+"""Guesses which step is an earlier one under a new id, from bodies and neighbours. Linear in the steps."""
 
 from collections import Counter, defaultdict, deque
-from collections.abc import Callable, Collection, Hashable
+from collections.abc import Callable, Hashable, Mapping
 
-from pilot.core.stepids.definitions import Step, WorkflowDef
+from pilot.core.stepids.definitions import DefinitionFormat, Step, WorkflowDef
 
 _NEARLY_EQUAL = 0.6  # the share of keys that must be the same
 _COMMON = 16  # a value that more steps than this have tells none of them apart
@@ -12,12 +12,13 @@ _CANDIDATES = 4
 _Signature = Callable[[Step], Hashable]
 
 
-def guess_renames(
-    parent: WorkflowDef, child: WorkflowDef, removed: Collection[str], added: Collection[str]
-) -> dict[str, str]:
-    """Removed id: added id, each at most once."""
-    olds = {step.id: step for step in parent.steps if step.id in removed}
-    news = {step.id: step for step in child.steps if step.id in added}
+def guess_renames(parent: WorkflowDef, child: WorkflowDef, renamed: Mapping[str, str]) -> dict[str, str]:
+    """The parent's id: the child's, each at most once. An id in both is among them if its body went to another."""
+    before, after = ({step.id: step.hashes for step in each.steps} for each in (parent, child))
+    taken = set(renamed.values())
+    left = [step for step in _with_bodies(parent) if step.id not in renamed and step.hashes != after.get(step.id)]
+    came = [step for step in _with_bodies(child) if step.id not in taken and step.hashes != before.get(step.id)]
+    olds, news = {step.id: step for step in left}, {step.id: step for step in came}
     if not olds or not news:
         return {}
     guesses: dict[str, str] = {}
@@ -28,12 +29,23 @@ def guess_renames(
                 guesses[old] = new
                 del olds[old], news[new]
 
+    def removed_and_added() -> tuple[dict[str, Step], dict[str, Step]]:
+        removed = {step_id: step for step_id, step in olds.items() if step_id not in after}
+        return removed, {step_id: step for step_id, step in news.items() if step_id not in before}
+
     # Among equal bodies, a step in the same place is the best guess; after that, they pair in order.
     for upstream in (True, False):
-        take(_alike(olds, news, _body_and_place(parent, upstream), _body_and_place(child, upstream)))
+        take(_alike(*removed_and_added(), _body_and_place(parent, upstream), _body_and_place(child, upstream)))
+    take(_alike(*removed_and_added(), _body, _body))
     take(_alike(olds, news, _body, _body))
-    take(_nearly_equal(olds, news))
+    take(_nearly_equal(*removed_and_added()))
     return guesses
+
+
+def _with_bodies(definition: WorkflowDef) -> list[Step]:
+    """A step that has only an id looks like no other. A BPMN node cannot be written without its element."""
+    given = {"element"} if definition.format is DefinitionFormat.BPMN else set()
+    return [step for step in definition.steps if step.hashes.keys() - given]
 
 
 def _body(step: Step) -> Hashable:

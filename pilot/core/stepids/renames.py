@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 
 from pilot.core.stepids.definitions import Finding, Rename, WorkflowDef, quoted
+from pilot.core.stepids.hashes import comparable
+from pilot.core.stepids.hints import guess_renames
 
 
 @dataclass
@@ -20,20 +22,34 @@ def resolve_renames(parent: WorkflowDef, child: WorkflowDef) -> ResolvedRenames:
             resolved.warnings.append(Finding("idle_rename", "renames have no effect: there are no earlier steps"))
         return resolved
 
+    # An id that both versions have is renamed only if its body shows that it was, as when steps are renumbered.
+    moved = set(guess_renames(*comparable(parent, child), {}).items()) if child.renames else set()
     # A declaration may stay in the file once it has done its work.
     inherited, removed = set(parent.renames), before - after
     declared = [
         rename
         for rename in dict.fromkeys(child.renames)
-        if rename not in inherited or (rename.old in removed and rename.new not in before)
+        if rename not in inherited
+        or (rename.old in removed and rename.new not in before)
+        or (rename.old, rename.new) in moved
     ]
     claimed: set[str] = set()
-    for rename in _join_chains(declared, before | after):
-        if error := _find_mistake(rename, before, after, resolved.renamed, claimed):
+    unclaimed = set(removed)
+    for rename in sorted(_join_chains(declared, before | after), key=lambda each: each.old not in before):
+        if rename.old not in before and rename.new in claimed:
+            continue  # one of the step's earlier ids
+        # One that names nothing is a slip of the pen only if there is a step that it could have meant.
+        if rename.old not in before and (rename.new in before or not unclaimed):
+            message = f"the rename of {quoted(rename.old)} has no effect, as the parent has no such step"
+            resolved.warnings.append(Finding("idle_rename", message))
+        elif error := _find_mistake(
+            rename, before, after, resolved.renamed, claimed, (rename.old, rename.new) in moved
+        ):
             resolved.errors.append(error)
         else:
             resolved.renamed[rename.old] = rename.new
             claimed.add(rename.new)
+            unclaimed.discard(rename.old)
     return resolved
 
 
@@ -52,17 +68,16 @@ def _join_chains(declared: list[Rename], known: set[str]) -> list[Rename]:
 
 
 def _find_mistake(
-    rename: Rename, before: set[str], after: set[str], renamed: dict[str, str], claimed: set[str]
+    rename: Rename, before: set[str], after: set[str], renamed: dict[str, str], claimed: set[str], has_moved: bool
 ) -> Finding | None:
     old, new = quoted(rename.old), quoted(rename.new)
     if rename.old not in before:
         rule, cause = "unknown_rename", f"the parent has no step {old}"
-        cause += "; only the version that changes an id can declare that" if rename.new in before else ""
     elif rename.new not in after:
         rule, cause = "unknown_rename", f"this version has no step {new}"
-    elif rename.old in after:
+    elif rename.old in after and not has_moved:
         rule, cause = "duplicate_rename", f"{old} is still a step, and keeps its own history"
-    elif rename.new in before:
+    elif rename.new in before and not has_moved:
         rule, cause = "duplicate_rename", f"{new} was a step already, and keeps its own history"
     elif rename.old in renamed:
         rule, cause = "duplicate_rename", f"{old} is also renamed to {quoted(renamed[rename.old])}"

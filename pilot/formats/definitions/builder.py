@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from pilot.core.errors import UnsafeMetadataError
 from pilot.core.stepids.definitions import (
@@ -17,18 +17,27 @@ from pilot.core.stepids.definitions import (
     WorkflowDef,
     quoted,
 )
+from pilot.core.stepids.hashes import hashed_name
 from pilot.core.stepids.ordering import in_transition_order
 from pilot.core.stepids.stability import StepIdCheck, check_step_ids
 from pilot.core.validation.leaks import find_leak
 from pilot.core.validation.values import checked_step_id, checked_summary
-from pilot.formats.definitions.tree import MAX_STEPS, NotText, fingerprint, is_null, too_many_steps
+from pilot.formats.definitions.tree import (
+    MAX_STEPS,
+    MAX_TRANSITIONS,
+    NotText,
+    fingerprint,
+    is_null,
+    too_many_steps,
+    too_many_transitions,
+)
 
 _WORD = re.compile(r"[\w$][\w.$:-]{0,39}")
 _QUOTED = r'("(?:[^"\\\n]|\\.){0,1200}+")'
+_GOES_ON = r"[\w:?-]|[ \t]++(?!pilot:)\w"  # a sentence about the marker is no marker
 _DIRECTIVE = re.compile(
-    rf"(?<![\w-])pilot:[ \t]*+(?:(rewrite)(?![\w:-])|renamed\b(?:\s*+{_QUOTED}\s*+->\s*+{_QUOTED})?)"
+    rf"(?<![\w-])pilot:[ \t]*+(?:(rewrite)(?!{_GOES_ON})|renamed\b(?:\s*+{_QUOTED}\s*+->\s*+{_QUOTED})?)"
 )
-_SENTENCE = re.compile(r"pilot:[ \t]*+rewrite[ \t]++(?!pilot:)\w")
 
 
 @dataclass(frozen=True)
@@ -47,6 +56,15 @@ class DefinitionFile:
         return check_step_ids(parent, self.definition, errors=self.errors, warnings=self.warnings)
 
 
+class _Wire(NamedTuple):
+    sources: list[Any]
+    targets: list[Any]
+    line: int | None
+    when: str
+    title: str
+    condition: str
+
+
 class DefinitionBuilder:
     def __init__(self) -> None:
         self.workflow: Any = None
@@ -54,10 +72,13 @@ class DefinitionBuilder:
         self.rewrite = False
         self.starts: list[str] = []
         self.content: Any = None  # all of the file that matters; only its hash is kept
+        self.outside: dict[str, Any] = {}  # the part of it that is no step's, and no transition's
         self._count = 0
         self._steps: list[Step] = []
         self._lines: dict[str, int | None] = {}
-        self._wiring: list[tuple[list[Any], list[Any], Any, int | None]] = []
+        self._wiring: list[_Wire] = []
+        self._calls: list[Transition] = []
+        self._endings: dict[str, tuple[str, ...]] = {}
         self._renames: list[Rename] = []
         self._errors: list[Finding] = []
         self._warnings: list[Finding] = []
@@ -82,12 +103,35 @@ class DefinitionBuilder:
             self._errors.append(Finding("duplicate_step_id", f"{quoted(step_id)} is the id of two steps{other}", line))
             return step_id
         self._lines[step_id] = line
-        hashes = {_key_name(key): fingerprint(value)[:8].hex() for key, value in body.items()}
-        self._steps.append(Step(id=step_id, title=_safe_title(title), hashes=hashes))
+        self._steps.append(Step(id=step_id, title=_safe_title(title), hashes=_hashes(body)))
         return step_id
 
-    def connect(self, sources: Iterable[Any], targets: Iterable[Any], line: int | None, when: Any = None) -> None:
-        self._wiring.append((list(sources), list(targets), when, line))
+    def connect(
+        self,
+        sources: Iterable[Any],
+        targets: Iterable[Any],
+        line: int | None,
+        when: Any = None,
+        *,
+        title: Any = None,
+        condition: Any = None,
+    ) -> None:
+        """`when` is kept if it is a plain word. If it is more, it is hashed, as `condition` is."""
+        if len(self._wiring) >= MAX_TRANSITIONS:
+            raise too_many_transitions()
+        word = str(when) if _is_word(when) else ""
+        hidden = [None if word or is_null(when) or when == "" else when, condition or None]
+        hashed = "" if hidden == [None, None] else _hash(hidden)
+        self._wiring.append(_Wire(list(sources), list(targets), line, word, _safe_title(title), hashed))
+
+    def call(self, callers: Iterable[str], first_steps: Iterable[str]) -> None:
+        """Some steps run others that are defined apart from them. Both have been added."""
+        self._calls.append(Transition(sources=tuple(callers), targets=tuple(first_steps), when="calls"))
+
+    def end_with(self, holder: str | None, last_steps: Iterable[str]) -> None:
+        """A step ends when these, which it holds, have ended."""
+        if holder and (ends := tuple(last_steps)):
+            self._endings[holder] = ends
 
     def declare_rename(self, old: Any, new: Any, line: int | None) -> None:
         old_id, new_id = (self._checked(given, "an id in a rename", line) for given in (old, new))
@@ -97,7 +141,7 @@ class DefinitionBuilder:
     def read_comments(self, comments: Iterable[tuple[int, str]]) -> None:
         """A comment counts only if it begins with a directive; one that talks about the marker sets nothing."""
         for line, comment in comments:
-            if _DIRECTIVE.match(comment.lstrip()) and not _SENTENCE.match(comment.lstrip()):
+            if _DIRECTIVE.match(comment.lstrip()):
                 self.read_directives(comment, line)
 
     def read_directives(self, text: str, line: int | None) -> None:
@@ -114,15 +158,17 @@ class DefinitionBuilder:
                 self.declare_rename(old, new, line)
 
     def finish(self, file_format: DefinitionFormat, syntax: Syntax) -> DefinitionFile:
-        distinct: dict[tuple[tuple[str, ...], tuple[str, ...], str], None] = {}
-        for sources, targets, when, line in self._wiring:
-            # A condition may be an expression or a sentence. Only a plain word is kept.
-            distinct[self._known(sources, line), self._known(targets, line), when if _is_word(when) else ""] = None
+        distinct = dict.fromkeys(
+            (self._known(sources, line), self._known(targets, line), when, title, condition)
+            for sources, targets, line, when, title, condition in self._wiring
+        )
         transitions = [
-            Transition(sources=sources, targets=targets, when=when)
-            for sources, targets, when in distinct
+            Transition(sources=sources, targets=targets, when=when, title=title, condition=condition)
+            for sources, targets, when, title, condition in distinct
             if sources and targets
         ]
+        if not self._count:
+            self._warnings.append(Finding("no_steps", "this file has no steps, so nothing can be credited to it"))
         definition = WorkflowDef(
             steps=tuple(in_transition_order(self._steps, transitions, self.starts)),
             transitions=tuple(transitions),
@@ -130,6 +176,9 @@ class DefinitionBuilder:
             renames=tuple(self._renames),
             format=file_format,
             syntax=syntax,
+            outside=_hashes(self.outside),
+            calls=tuple(self._calls),
+            endings=self._endings,
         )
         return DefinitionFile(
             definition,
@@ -169,8 +218,12 @@ def _is_word(text: Any) -> bool:
     return isinstance(text, str) and bool(_WORD.fullmatch(text)) and not find_leak(text)
 
 
-def _key_name(key: str) -> str:
-    return key if _is_word(key) else f"(key {fingerprint(key)[:4].hex()})"
+def _hash(value: Any) -> str:
+    return fingerprint(value)[:8].hex()
+
+
+def _hashes(body: Mapping[str, Any]) -> dict[str, str]:
+    return {key if _is_word(key) else hashed_name(_hash(key)[:8]): _hash(value) for key, value in body.items()}
 
 
 def _safe_title(title: Any) -> str:

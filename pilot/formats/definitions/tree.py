@@ -10,6 +10,8 @@ from pilot.formats.errors import UnreadableError
 
 MAX_BYTES = 5 * 2**20
 MAX_STEPS = 20_000
+MAX_TRANSITIONS = 100_000
+MAX_NODES = 500_000  # keys and values, with aliases expanded; time and memory follow these, not the bytes
 MAX_DEPTH = 100
 MAX_ALIAS_BYTES = 16 * 2**20
 
@@ -19,6 +21,14 @@ _BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False,
 
 def too_deep(line: int | None = None) -> UnreadableError:
     return UnreadableError("too_deep", f"is nested more than {MAX_DEPTH} levels deep", line=line)
+
+
+def too_many_nodes(line: int | None = None) -> UnreadableError:
+    return UnreadableError("too_many_nodes", f"has more than {MAX_NODES:,} keys and values", line=line)
+
+
+def too_many_transitions() -> UnreadableError:
+    return UnreadableError("too_many_transitions", f"has more than {MAX_TRANSITIONS:,} transitions")
 
 
 def too_many_steps() -> UnreadableError:

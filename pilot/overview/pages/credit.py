@@ -38,7 +38,8 @@ def credit(request: PageRequest, pk: int) -> HttpResponse:
     step_page = paginate_list(found.steps, _STEPS_PER_PAGE, query)
     columns = version_page.rows[::-1]
     labels = {version.pk: version.label for version in found.versions}
-    runs = reverse("runs", query={"project_id": workflow.project.ref, "workflow": workflow.ref, "side": query.side})
+    counted = {"project_id": workflow.project.ref, "workflow": workflow.ref, "side": query.side, "sandbox": "false"}
+    runs = reverse("runs", query=counted)
     has_unlabelled = any(step.unlabelled.runs for step in found.steps)
     users = Counter(step_id for step in found.steps for step_id in {step_id for _, step_id in step.cells})
     users.update(stray.step_id for stray in found.strays)

@@ -9,7 +9,7 @@ from pilot.overview.selectors.credit import history_cut_off
 from pilot.storage.keyset import Listing
 from pilot.versions import selectors
 from pilot.versions.models import TOOK_EFFECT, VersionState
-from pilot.versions.pages.diffs import diff_context
+from pilot.versions.pages.diffs import diff_context, renamable
 from pilot.versions.schemas import DiffPageQuery
 from pilot.web.inputs import read_record
 from pilot.web.pages import PageRequest, page
@@ -25,6 +25,7 @@ def version(request: PageRequest, pk: int) -> HttpResponse:
     other = get_object_or_404(visible, pk=query.against) if query.against else found.parent
     report = selectors.report_between(other, found)
     is_against_parent = other == found.parent
+    may_rename = is_against_parent and found.state in TOOK_EFFECT and request.actor.can(Capability.APPROVE)
     context = {
         "version": found,
         "other": other,
@@ -35,7 +36,8 @@ def version(request: PageRequest, pk: int) -> HttpResponse:
         "after_name": f"Version {found.label}",
         # A decision is only ever made beside the diff that it decides.
         "cut_off": history_cut_off(found) if found.is_awaiting and is_against_parent else None,
-        "is_own": request.actor.name in found.proposers,
+        "is_own": found.is_proposed_by(request.actor.name),
+        "renamable": renamable(report) if may_rename else None,
         "self_approval": settings.PILOT.self_approval,
         **diff_context(
             other.definition if other else None,

@@ -2,11 +2,10 @@
 
 from typing import Any, Self
 
-from pydantic import ConfigDict
+from pydantic import ConfigDict, Field
 
 from pilot.core.errors import Problem
 from pilot.core.stepids.advice import explain_hint, explain_missed_hint
-from pilot.core.stepids.definitions import Transition
 from pilot.core.stepids.stability import StepIdReport
 from pilot.versions.models import TOOK_EFFECT, Version, VersionState
 from pilot.versions.services import RejectedError
@@ -31,6 +30,7 @@ class VersionRow(Answer):
     reason: str
     self_approved: bool
     revision: str
+    other_authors: list[str]
 
     @classmethod
     def of(cls, version: Version, **more: Any) -> Self:
@@ -52,6 +52,7 @@ class VersionRow(Answer):
             reason=version.reason,
             self_approved=version.self_approved,
             revision=version.revision,
+            other_authors=version.other_authors,
             **more,
         )
 
@@ -61,10 +62,28 @@ class StepRow(Answer):
     title: str
 
 
+class TransitionRow(Answer):
+    sources: list[str]
+    targets: list[str]
+    when: str
+    title: str
+
+
+class LateRename(Answer):
+    model_config = ConfigDict(validate_by_name=True, serialize_by_alias=True)
+
+    old: str = Field(alias="from")
+    new: str = Field(alias="to")
+    reason: str
+    declared_by: str
+    declared_at: Timestamp = Field(validation_alias="declared_ns")
+
+
 class VersionDetail(VersionRow):
     steps: list[StepRow]
-    transitions: list[Transition]
+    transitions: list[TransitionRow]
     advice: list[str]
+    late_renames: list[LateRename]
 
 
 class Rejection(Answer):
@@ -87,6 +106,10 @@ def version_detail(version: Version) -> VersionDetail:
     return VersionDetail.of(
         version,
         steps=[StepRow(id=step.id, title=step.title) for step in definition.steps],
-        transitions=definition.transitions,
+        transitions=[
+            TransitionRow(sources=list(way.sources), targets=list(way.targets), when=way.when, title=way.title)
+            for way in definition.transitions
+        ],
+        late_renames=[LateRename.model_validate(late) for late in version.late_renames],
         advice=[explain_missed_hint(hint) if has_taken_effect else explain_hint(hint, definition) for hint in hints],
     )

@@ -8,9 +8,9 @@ from rest_framework.request import Request
 from pilot.core.roles import Capability
 from pilot.core.stepids.alignment import diff_rows
 from pilot.core.stepids.stability import StepIdReport
-from pilot.versions import selectors, services
+from pilot.versions import renaming, selectors, services
 from pilot.versions.api.answers import Rejection, VersionDetail, VersionRow, version_detail
-from pilot.versions.schemas import DiffQuery, VersionDecision, VersionQuery, VersionSubmission
+from pilot.versions.schemas import DiffQuery, RenameRequest, VersionDecision, VersionQuery, VersionSubmission
 from pilot.web.api import ApiView, answer, operation, page_of
 
 
@@ -77,4 +77,22 @@ class VersionDecline(ApiView):
         """Ends a waiting rewrite. The active version stays."""
         version = get_object_or_404(selectors.visible_versions(self.actor), pk=pk)
         services.decline_version(self.actor, version, self.body(VersionDecision))
+        return answer(version_detail(version))
+
+
+class VersionRename(ApiView):
+    @operation(Capability.APPROVE, body=RenameRequest, answers=VersionDetail)
+    def post(self, request: Request, pk: int) -> HttpResponse:
+        """Declares a rename that this version made without saying so, after it took effect."""
+        version = get_object_or_404(selectors.visible_versions(self.actor), pk=pk)
+        renaming.declare_rename(self.actor, version, self.body(RenameRequest))
+        return answer(version_detail(version))
+
+
+class RenameWithdrawal(ApiView):
+    @operation(Capability.APPROVE, body=RenameRequest, answers=VersionDetail)
+    def post(self, request: Request, pk: int) -> HttpResponse:
+        """Takes back a rename that an approver declared."""
+        version = get_object_or_404(selectors.visible_versions(self.actor), pk=pk)
+        renaming.withdraw_rename(self.actor, version, self.body(RenameRequest))
         return answer(version_detail(version))

@@ -23,7 +23,9 @@ def diff_context(
     query: DiffPageQuery | None = None,
 ) -> dict[str, Any]:
     rows = diff_rows(parent, child, report)
-    listed = [row for row in rows if row.change != "same" or row.is_rewired] if query and query.only_changes else rows
+    listed = [row for row in rows if row.change != "same"] if query and query.only_changes else rows
+    if is_reordered := parent is not None and len(listed) > ROWS_PER_PAGE:
+        listed = sorted(listed, key=lambda row: row.change == "same")
     shown = paginate_list(listed, ROWS_PER_PAGE, query)
     return {
         "report": report,
@@ -32,6 +34,7 @@ def diff_context(
         "graph": graph_json(parent, child, rows, change_style if parent else lambda _: NodeStyle("idle", [])),
         "step_count": len(rows),
         "step_page": shown,
+        "is_reordered": is_reordered,
         "step_rows": [(row, *CHANGES.get(row.change, ("", "idle"))) for row in shown.rows],
         "hints": [
             explain_missed_hint(hint) if is_final else explain_hint(hint, child)
@@ -39,3 +42,15 @@ def diff_context(
         ],
         "more_hints": max(len(report.rename_hints) - _HINTS_SHOWN, 0),
     }
+
+
+def renamable(report: StepIdReport) -> dict[str, list[str]] | None:
+    """The ids between which a rename could still be declared, the hinted ones first."""
+    old = [*(hint.old for hint in report.rename_hints), *report.removed]
+    new = [*(hint.new for hint in report.rename_hints), *report.added]
+    given, taken = {each.old for each in report.renamed}, {each.new for each in report.renamed}
+    choices = {
+        "old": [step_id for step_id in dict.fromkeys(old) if step_id not in given],
+        "new": [step_id for step_id in dict.fromkeys(new) if step_id not in taken],
+    }
+    return choices if all(choices.values()) else None

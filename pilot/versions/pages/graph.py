@@ -11,7 +11,13 @@ MAX_NODES = 100
 MAX_EDGES = 200
 
 # A change is told by its mark and its word, and only then by colour.
-CHANGES = {"added": ("+", "good"), "removed": ("−", "bad"), "changed": ("~", "warn"), "renamed": ("→", "info")}
+CHANGES = {
+    "added": ("+", "good"),
+    "removed": ("−", "bad"),
+    "changed": ("~", "warn"),
+    "rewired": ("~", "warn"),
+    "renamed": ("→", "info"),
+}
 
 
 class NodeStyle(NamedTuple):

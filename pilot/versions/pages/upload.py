@@ -30,6 +30,8 @@ def new_version(request: PageRequest) -> HttpResponse:
     message = f"Recorded version {version.label}."
     if not is_new:
         message = f"Nothing was recorded: but for layout, this is version {version.label}."
+        if version.is_awaiting and submission.author:
+            message = f"This is version {version.label} again, written by {' and '.join(version.authors)}."
     address = reverse("version", args=[version.pk]) if request.actor.can(Capability.READ) else request.path
     return done(request, address, message)
 

@@ -13,10 +13,10 @@ def aligned(before, after):
 def test_each_step_has_one_row_and_a_removed_one_keeps_its_place():
     rows, edges = aligned(chain("z", "b", "c", "d"), chain({"id": "z", "tries": 2}, "c>x", "d", "e"))
     assert [(row.step.id, row.change, row.keys, row.is_rewired) for row in rows] == [
-        ("z", "changed", ["tries"], False),
+        ("z", "changed", ["tries"], True),
         ("b", "removed", [], False),
-        ("x", "renamed", [], True),
-        ("d", "same", [], False),
+        ("x", "renamed", [], False),
+        ("d", "rewired", [], True),
         ("e", "added", [], False),
     ]
     assert edges == {"zb": "removed", "bx": "removed", "zx": "added", "xd": "same", "de": "added"}

@@ -41,3 +41,13 @@ def test_an_id_that_was_renamed_away_starts_anew():
 )
 def test_renames_compose(hops, expected):
     assert compose_renames("ab", hops) == expected
+
+
+def test_a_rename_that_is_undone_without_a_word_keeps_one_history():
+    found = threads(("a", {}), ("b", {"a": "b"}), ("c", {"b": "c"}), ("a", {}))
+    assert found == {"a": {"1": "a", "2": "b", "3": "c", "4": "a"}}
+
+
+def test_a_draft_undoes_no_rename():
+    line = [VersionSteps("1", "a", {}), VersionSteps("2", "b", {"a": "b"}), VersionSteps("3", "a", {}, False)]
+    assert [history.ids for history in follow_steps(line)] == [{"1": "a", "2": "b"}, {"3": "a"}]

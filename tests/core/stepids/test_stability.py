@@ -94,7 +94,6 @@ def test_a_declared_rename_is_reported_but_is_not_retained():
     ("renames", "rule"),
     [
         ([("ghost", "x")], "unknown_rename"),
-        ([("ghost", "kept")], "unknown_rename"),
         ([("a", "ghost")], "unknown_rename"),
         ([("ghost", "phantom"), ("phantom", "ghost")], "unknown_rename"),
         ([("a", "x"), ("a", "y")], "duplicate_rename"),
@@ -131,8 +130,8 @@ def test_nearly_equal_bodies_are_hinted_and_unlike_ones_are_not():
 
 
 def test_of_equal_bodies_the_one_in_the_same_place_is_hinted():
-    parent = read_definition("steps: [{id: a}, {id: b}, {id: old, depends_on: b}]")
-    child = read_definition("steps: [{id: a}, {id: extra, depends_on: a}, {id: b}, {id: new, depends_on: b}]")
+    parent = read_definition("steps: [{id: a}, {id: b}, {id: old, x: 1, depends_on: b}]")
+    child = read_definition("steps: [{id: a}, {id: c, x: 1, depends_on: a}, {id: b}, {id: new, x: 1, depends_on: b}]")
     assert pairs(child.check(parent.definition).report.rename_hints) == [("old", "new")]
 
 
@@ -169,3 +168,43 @@ def test_what_the_ids_spell_never_changes_a_report(parent, child, spellings):
         return [[names.index(step_id) for step_id in listed] for listed in lists]
 
     assert report_by_number(spellings) == report_by_number(list("abcdefgh"))
+
+
+def numbered(*bodies, renames=()):
+    return version(*(Step(id=f"s{n}", hashes={"run": body}) for n, body in enumerate(bodies, 1)), renames=renames)
+
+
+@pytest.mark.parametrize(
+    ("bodies", "moves"),
+    [
+        ("nabc", [("s1", "s2"), ("s2", "s3"), ("s3", "s4")]),
+        ("bc", [("s2", "s1"), ("s3", "s2")]),
+        ("bac", [("s2", "s1"), ("s1", "s2")]),
+        ("bbc", []),
+        ("xyc", []),
+    ],
+)
+def test_an_id_that_took_another_steps_body_is_a_warning_and_a_hint_that_can_be_declared(bodies, moves):
+    report = check_step_ids(numbered(*"abc"), numbered(*bodies)).report
+    assert (pairs(report.rename_hints), len(report.warnings)) == (moves, len(moves))
+    declared = check_step_ids(numbered(*"abc"), numbered(*bodies, renames=moves))
+    assert (declared.errors, declared.warnings, pairs(declared.report.renamed)) == ((), (), moves)
+
+
+def test_steps_that_have_only_an_id_give_no_hint():
+    assert check_step_ids(version("kept", "a"), version("kept", "b")).report.rename_hints == ()
+
+
+@pytest.mark.parametrize(
+    ("ids", "renames", "renamed"),
+    [
+        ("kb", [("ghost", "b")], []),
+        ("k", [("ghost", "k")], []),
+        ("kbx", [("ghost", "x")], []),
+        ("kbx", [("ghost", "phantom")], []),
+        ("kc", [("ghost", "c"), ("b", "c")], [("b", "c")]),
+    ],
+)
+def test_an_old_declaration_that_names_nothing_is_accepted(ids, renames, renamed):
+    check = check_step_ids(version("k", "b"), version(*ids, renames=renames))
+    assert (check.errors, pairs(check.report.renamed)) == ((), renamed)

@@ -80,7 +80,19 @@ UNREADABLE = {
     "a deep toml key": ("a" + ".a" * 100_000 + " = 1", "too_deep", 1),
     "deep xml": ("<a>" * 100_000, "too_deep", 1),
     "deep by aliases": (TOWER, "too_deep", 100),
-    "an alias bomb": (LAUGHS, "alias_expansion", 8),
+    "an alias bomb": (LAUGHS, "alias_expansion", 7),
+    "many aliases of one list": (f"a: &a [{'x,' * 1000}]\nsteps: [{'*a,' * 600}]", "alias_expansion", 2),
+    "a long list in yaml": ("steps:\n- x: [" + "1," * 500_000 + "]", "too_many_nodes", 2),
+    "aliased dependencies": (
+        f"a: &a [{'x,' * 400}]\njobs:\n" + "".join(f"  j{n}: {{needs: *a}}\n" for n in range(300)),
+        "too_many_transitions",
+        None,
+    ),
+    "many values in json": ('{"steps": [' + "1," * 500_000 + "1]}", "too_many_nodes", None),
+    "many values in toml": ("steps = [" + "1," * 500_000 + "]", "too_many_nodes", None),
+    "many keys in toml": ("".join(f"k{n}{'.a' * 50} = 1\n" for n in range(5000)), "too_many_nodes", None),
+    "many values in yaml": (f"a: &a [{'x,' * 1000}]\nb: [{'*a,' * 490}]\nc: [{'x,' * 9000}]", "too_many_nodes", 3),
+    "many attributes in xml": (BPMN.format('<a b="" c="" d="" e=""/>' * 50_001), "too_many_nodes", 3),
 }
 
 
@@ -129,3 +141,8 @@ def test_a_template_whose_logic_decides_the_steps_must_be_rendered_first(source)
     with pytest.raises(UnreadableError, match="render it first") as caught:
         read_definition(source)
     assert "canary" not in str(caught.value)
+
+
+@pytest.mark.parametrize("source", ['{"steps": [], "x": "TEXT"}', 'steps = []\nx = "TEXT"', 'steps: []\nx: "TEXT"'])
+def test_punctuation_in_text_does_not_count_towards_the_limit_on_values(source):
+    assert read_definition(source.replace("TEXT", "," * 600_000)).errors == ()

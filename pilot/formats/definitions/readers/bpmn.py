@@ -26,6 +26,7 @@ _LAYOUT = {"BPMNDiagram", "textAnnotation", "association", "group", "category", 
 _EDITOR_SETTINGS = {"signavioMetaData": "metaKey", "signavioDiagramMetaData": "metaKey", "BizagiProperty": "name"}
 _APPEARANCE = re.compile(r"\w*color|revisionid|messageposition|textDirection", re.IGNORECASE)
 _WRAPPERS = {"extensionElements", "BizagiExtensions", "BizagiProperties"}
+_THROWS = {"errorEventDefinition", "cancelEventDefinition", "linkEventDefinition"}
 _NOT_OWN = {*_FLOW_NODES, "sequenceFlow", "laneSet"}
 _IN_ANY_ORDER = {*_SUBPROCESSES, "definitions", "process", "collaboration", "laneSet", "lane"}
 
@@ -44,16 +45,29 @@ def read(parsed: Parsed, builder: DefinitionBuilder) -> None:
         _read_flow(process, None, builder)
     # The root's own attributes name the editor that saved the file.
     builder.content = unordered(map(_hash, _content(root)))
+    builder.outside = _outside(root, processes)
+
+
+def _outside(root: Element, processes: list[Element]) -> dict[str, Any]:
+    found = defaultdict(list, process=[fingerprint(process.attributes) for process in processes])
+    for holder in (root, *processes):
+        for child in _content(holder):
+            if child.name not in _FLOW_NODES and child.name not in ("process", "sequenceFlow"):
+                found[child.name].append(_hash(child))
+    return {name: unordered(hashes) for name, hashes in found.items()}
 
 
 def _read_flow(container: Element, container_id: str | None, builder: DefinitionBuilder) -> None:
     ids = {element.attributes.get("id") for element in container.children}
+    defaults = {element.attributes.get("default") for element in container.children} - {None}
+    left = {element.attributes.get("sourceRef") for element in container.children if element.name == "sequenceFlow"}
+    last_steps = []
     for element in container.children:
         attributes, line = element.attributes, element.line
         if element.namespace != container.namespace:
             continue
         if element.name == "sequenceFlow":
-            builder.connect([attributes.get("sourceRef")], [attributes.get("targetRef")], line)
+            _connect(element, attributes.get("id") in defaults, builder)
         elif element.name in _FLOW_NODES:
             step_id = builder.add_step(attributes.get("id"), _own_keys(element), line, attributes.get("name"))
             if step_id and element.name == "boundaryEvent":
@@ -64,6 +78,30 @@ def _read_flow(container: Element, container_id: str | None, builder: Definition
                 builder.connect([container_id], [step_id], line, "start")
             if element.name in _SUBPROCESSES:
                 _read_flow(element, step_id, builder)
+            if step_id and step_id not in left and _goes_on(element):
+                last_steps.append(step_id)
+    builder.end_with(container_id, last_steps)
+
+
+def _connect(flow: Element, is_default: bool, builder: DefinitionBuilder) -> None:
+    """A name counts as a condition: in a diagram that no engine runs, "yes" and "no" are all there is."""
+    attributes, name = flow.attributes, " ".join(flow.attributes.get("name", "").split())
+    terms = [name] if name else []
+    terms += ["".join(child.text).strip() for child in flow.children if child.name == "conditionExpression"]
+    details = [_hash(child) for child in _content(flow) if child.name != "conditionExpression"]
+    builder.connect(
+        [attributes.get("sourceRef")],
+        [attributes.get("targetRef")],
+        flow.line,
+        title=name or ("default" if is_default else ""),
+        condition=[terms, details, str(is_default)] if terms or details or is_default else None,
+    )
+
+
+def _goes_on(node: Element) -> bool:
+    """Whether a subprocess that ends at this node is left by its own sequence flows."""
+    is_aside = any(node.attributes.get(key) == "true" for key in ("triggeredByEvent", "isForCompensation"))
+    return not (is_aside or node.name == "boundaryEvent" or any(child.name in _THROWS for child in node.children))
 
 
 def _own_keys(node: Element) -> dict[str, Any]:

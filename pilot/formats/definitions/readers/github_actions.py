@@ -15,7 +15,7 @@ def recognizes(document: Any) -> bool:
 def read(parsed: Parsed, builder: DefinitionBuilder) -> None:
     workflow: Table = parsed.documents[0]
     builder.read_comments(parsed.comments)
-    builder.content = workflow
+    builder.content, builder.outside = workflow, workflow.without("jobs")
     for name, value in workflow.table("jobs").entries():
         job = as_table(value)
         if step_id := builder.add_step(name, job.without("needs"), job.line, job.get("name")):

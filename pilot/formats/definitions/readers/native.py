@@ -38,11 +38,13 @@ def read(parsed: Parsed, builder: DefinitionBuilder) -> None:
                 "invalid_transition", "each transition needs `from` and `to`", line=line_of(transition)
             )
         sources, targets = (_references(transition, end, builder) or [None] for end in ("from", "to"))
-        builder.connect(sources, targets, transition.line, transition.get("when"))
+        terms = transition.without("from", "to", "when")
+        builder.connect(sources, targets, transition.line, transition.get("when"), condition=terms)
 
+    builder.outside = document.without("steps", "transitions", "version", "rewrite")
     # Ids and the label count as text, so that quoting one changes nothing.
     builder.content = [
-        document.without("steps", "transitions", "version", "rewrite"),
+        builder.outside,
         str(builder.label) if isinstance(builder.label, str) else builder.label,
         str(builder.rewrite),
         [_with_ids_as_text(step, builder, "id", "depends_on", "renamed_from") for step in steps],

@@ -6,16 +6,17 @@ from typing import Any
 
 from pilot.core.stepids.definitions import Syntax
 from pilot.formats.definitions.syntaxes.placeholders import PLACEHOLDER, explain_logic
-from pilot.formats.definitions.tree import MAX_DEPTH, NotText, Parsed, Table, too_deep
+from pilot.formats.definitions.tree import MAX_DEPTH, MAX_NODES, NotText, Parsed, Table, too_deep, too_many_nodes
 from pilot.formats.errors import UnreadableError
 
 _STRING = r'"(?:[^"\\\n]++|\\.)*+"?'
 _STRING_OR_PLACEHOLDER = re.compile(f"{_STRING}|({PLACEHOLDER.pattern})")
 _STRINGS = re.compile(_STRING)
-_STRUCTURE = re.compile(r"[][{}\n]")
+_STRUCTURE = re.compile(r"[][{}]|\n+")
 
 
 def parse_json_definition(source: str) -> Parsed:
+    require_few_nodes(source)
     text = source
     if "${" in text or "{{" in text:
         text = _STRING_OR_PLACEHOLDER.sub(lambda found: json.dumps(found[1]) if found[1] else found[0], text)
@@ -37,12 +38,22 @@ def parse_json_definition(source: str) -> Parsed:
     raise refusal
 
 
+def require_few_nodes(text: str) -> None:
+    """Each key or value but the first follows one of these marks, so they can be counted before any is built."""
+    if _count_marks(text) > MAX_NODES and _count_marks(_STRINGS.sub("", text)) > MAX_NODES:
+        raise too_many_nodes()
+
+
+def _count_marks(text: str) -> int:
+    return sum(map(text.count, ",:[{"))
+
+
 def _object_lines(text: str) -> list[int]:
     """Where each object begins, in the order that they end, which is the order that the decoder reports them."""
     line, opened, lines = 1, [], []
     for mark in _STRUCTURE.findall(_STRINGS.sub("", text)):
-        if mark == "\n":
-            line += 1
+        if mark[0] == "\n":
+            line += len(mark)
         elif mark in "[{":
             opened.append(line)
             if len(opened) > MAX_DEPTH:

@@ -7,11 +7,13 @@ from typing import Any
 from pilot.core.stepids.definitions import Syntax
 from pilot.formats.definitions.tree import (
     MAX_DEPTH,
+    MAX_NODES,
     MAX_STEPS,
     NotText,
     Parsed,
     Table,
     too_deep,
+    too_many_nodes,
     too_many_steps,
 )
 from pilot.formats.errors import UnreadableError
@@ -54,6 +56,9 @@ def parse_toml(text: str) -> Parsed:
 def _header_lines(text: str) -> dict[str, list[int]]:
     headers: dict[str, list[int]] = {"steps": [], "transitions": []}
     structure = _STRING_OR_COMMENT.sub(lambda found: "\n" * found[0].count("\n"), text)
+    # Counted before any is built: a comma or a bracket adds a value, and `=` or a dot a key with its value.
+    if sum(map(structure.count, ",[")) + 2 * sum(map(structure.count, "=.")) > MAX_NODES:
+        raise too_many_nodes()
     for number, line in enumerate(structure.split("\n"), 1):
         if header := _HEADER.match(line):
             headers[header[1]].append(number)

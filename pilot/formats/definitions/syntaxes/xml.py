@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from xml.parsers import expat
 
 from pilot.core.stepids.definitions import Syntax
-from pilot.formats.definitions.tree import MAX_DEPTH, Parsed, too_deep
+from pilot.formats.definitions.tree import MAX_DEPTH, MAX_NODES, Parsed, too_deep, too_many_nodes
 from pilot.formats.errors import UnreadableError
 
 _MAX_NAMESPACE_LENGTH = 500  # each name repeats its namespace, which would otherwise multiply a file's size
@@ -28,11 +28,16 @@ def parse_xml(text: str) -> Parsed:
     parser = expat.ParserCreate(namespace_separator=" ")
     stack = [Element("", "", {}, 0)]
     comments: list[tuple[int, str]] = []
+    nodes = 0
 
     def line() -> int:
         return parser.CurrentLineNumber + skipped
 
     def start(tag: str, attributes: dict[str, str]) -> None:
+        nonlocal nodes
+        nodes += 2 * (1 + len(attributes))  # an element or an attribute is a key with its value
+        if nodes > MAX_NODES:
+            raise too_many_nodes(line())
         if len(stack) > MAX_DEPTH:
             raise too_deep(line())
         namespace, _, name = tag.rpartition(" ")

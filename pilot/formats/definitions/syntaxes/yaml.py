@@ -11,12 +11,14 @@ from pilot.formats.definitions.syntaxes.placeholders import explain_logic, mask,
 from pilot.formats.definitions.tree import (
     MAX_ALIAS_BYTES,
     MAX_DEPTH,
+    MAX_NODES,
     MAX_STEPS,
     Parsed,
     Table,
     Unquoted,
     fingerprint,
     too_deep,
+    too_many_nodes,
     too_many_steps,
 )
 from pilot.formats.errors import UnreadableError
@@ -41,6 +43,7 @@ class _Node:
     tag: str = ""
     is_mapping: bool = False
     key_line: int = 0
+    count: int = 1  # of the keys and values in it, and itself
 
 
 @dataclass
@@ -48,6 +51,7 @@ class _Builder:
     stack: list[_Node] = field(default_factory=lambda: [_Node([], 0)])
     anchors: dict[str, _Node] = field(default_factory=dict)
     expanded: int = 0
+    count: int = 0
     lines_of_text: set[int] = field(default_factory=set)
 
     def take(self, event: Any) -> None:
@@ -87,19 +91,23 @@ class _Builder:
         if (node := self.anchors.get(anchor)) is None:
             raise UnreadableError("invalid_yaml", "an alias names no anchor that ends before it", line=line)
         self.expanded += node.weight
-        if self.expanded > MAX_ALIAS_BYTES:
-            raise UnreadableError(
-                "alias_expansion", f"aliases expand to more than {MAX_ALIAS_BYTES // 2**20} MiB", line=line
-            )
+        self.count += node.count - 1
+        if self.expanded > MAX_ALIAS_BYTES or self.count >= MAX_NODES:
+            limits = f"{MAX_NODES:,} keys and values, or {MAX_ALIAS_BYTES // 2**20} MiB"
+            raise UnreadableError("alias_expansion", f"aliases expand it to more than {limits}", line=line)
         if len(self.stack) - 1 + node.height > MAX_DEPTH:
             raise too_deep(line)
-        return _Node(node.value, line, node.weight, node.height)
+        return _Node(node.value, line, node.weight, node.height, count=node.count)
 
     def _add(self, node: _Node) -> None:
         if node.anchor:
             self.anchors[node.anchor] = node
+        self.count += 1
+        if self.count > MAX_NODES:
+            raise too_many_nodes(node.line)
         holder = self.stack[-1]
         holder.value.append(node.value)
+        holder.count += node.count
         holder.weight += node.weight
         holder.height = max(holder.height, node.height + 1)
         holder.key_line = node.line
@@ -113,6 +121,7 @@ class _Builder:
 def parse_yaml(text: str) -> Parsed:
     builder, masked = _Builder(), mask(text)
     try:
+        _require_few_nodes(masked)
         for event in yaml.parse(masked, yaml.CBaseLoader):
             builder.take(event)
     except yaml.MarkedYAMLError as error:
@@ -130,10 +139,25 @@ def parse_yaml(text: str) -> Parsed:
         comments = [
             (number, line.lstrip(" \t#"))
             for number, line in enumerate(_LINE_BREAK.split(text), 1)
-            if line.lstrip().startswith("#") and number not in builder.lines_of_text
+            if "pilot:" in line and line.lstrip().startswith("#") and number not in builder.lines_of_text
         ]
         return Parsed(Syntax.YAML, builder.stack[0].value, comments)
     raise refusal
+
+
+def _require_few_nodes(text: str) -> None:
+    """For a file that looks too full. Counting its events is several times quicker than building their values."""
+    if sum(map(text.count, ",:-\n")) <= MAX_NODES:
+        return
+    count = depth = 0
+    for event in iter(yaml.CBaseLoader(text).get_event, None):
+        if isinstance(event, yaml.NodeEvent):
+            count += 1
+            depth += isinstance(event, yaml.CollectionStartEvent)
+            if count > MAX_NODES or depth > MAX_DEPTH:
+                raise (too_deep if depth > MAX_DEPTH else too_many_nodes)(event.start_mark.line + 1)
+        elif isinstance(event, yaml.CollectionEndEvent):
+            depth -= 1
 
 
 def _likely_cause(text: str, line: int, start: int) -> str:

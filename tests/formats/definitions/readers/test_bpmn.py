@@ -1,7 +1,7 @@
 import pytest
 
 from pilot.formats.definitions import read_definition
-from tests.formats.definitions.reading import changes, edges, text
+from tests.formats.definitions.reading import changes, drawn, edges, report, text
 
 
 def test_bpmn_has_flow_nodes_subprocesses_and_boundary_events():
@@ -51,3 +51,15 @@ def test_an_editors_label_positions_and_colours_are_layout(extension, expected):
     )
     assert changes(source, edited) == expected
     assert (read_definition(edited).digest == read_definition(source).digest) == (not expected)
+
+
+def test_flows_have_their_screened_names_and_a_subprocess_goes_on_from_its_end():
+    source = text("claim.bpmn").replace('id="f1"', 'id="f1" name="over&#10;the limit"')
+    found = drawn(source.replace('id="f3"', 'id="f3" name="see https://wiki.example/x"'))
+    assert (found["filed", "assess"], found["overdue", "settled"]) == ("over the limit", "")
+    assert {source for source, target in found if target == "settled"} == {"inspect", "overdue"}
+
+
+def test_two_nodes_that_have_only_an_id_give_no_hint():
+    source = text("claim.bpmn")
+    assert report(source, source.replace("assess.start", "begin")).rename_hints == ()
