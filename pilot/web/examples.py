@@ -13,6 +13,12 @@ _REASON = {"reason": "Tried from the API page"}
 _RESULT = {"run": _RUN, "status": "completed", "steps": [{"step_id": "charge", "status": "ok"}]}
 _RULE = {**_AUTOMATION, "kind": "ignore", "field": "fields", "key": "host", **_REASON}
 _DEFINITION = {"workflow": "billing", "version": "1", "steps": [{"id": "charge"}]}
+_RENAME = {"from": "old-step-id", "to": "new-step-id", **_REASON}
+_ROWS = {
+    "file": "0123456789abcdef",
+    "first_row": 0,
+    "rows": [{"side": "current", **_RESULT, "run": {**_RUN, "run_id": "INV-2"}}],
+}
 
 # In the order of the page: the first ones make the run that later ones name.
 _BODIES: dict[str, Any] = {
@@ -24,11 +30,10 @@ _BODIES: dict[str, Any] = {
     "shadow-comparisons/": [{"run": _RUN, "fields": {"plan": "monthly"}}],
     "intakes/": {"project_id": PROJECT, "kind": "jira_issue_key", "ticket_key": "OPS-1"},
     "versions/": {"project_id": PROJECT, "filename": "billing.json", "source": json.dumps(_DEFINITION)},
-    "imports/{id}/rows/": {
-        "file": "0123456789abcdef",
-        "first_row": 0,
-        "rows": [{"side": "current", **_RESULT, "run": {**_RUN, "run_id": "INV-2"}}],
-    },
+    "versions/{id}/renames/": _RENAME,
+    "versions/{id}/renames/withdraw/": _RENAME,
+    "imports/check/": _ROWS,
+    "imports/{id}/rows/": _ROWS,
     "rules/preview/": _RULE,
     "rules/": _RULE,
     "decisions/": {**_AUTOMATION, "action": "cut_over", **_REASON, "override": [name.value for name in CheckName]},

@@ -72,17 +72,21 @@ def writes(world):
     upload = {"files": Upload("runs.json", json.dumps(observation)), "intent": "import", "project": world.project}
     upload |= dict.fromkeys(("side", "automation", "map", "set", "run_id", "timezone", "encoding", "format"), "")
     person = {"role": "viewer", "projects": world.project, "password": "a long enough password"}
+    rename = {"from": world.ref("second"), "to": world.ref("third"), **reason}
     api = {
         "observations/": ("reporter", observation),
         "events/": ("reporter", world.event("heartbeat_started")),
         "shadow-comparisons/": ("reporter", {"run": world.run, "fields": {"host": "a"}}),
         "intakes/": ("reporter", intake | {"context_refs": ["plan:1"]}),
+        "intakes/<int:pk>/": ("operator", {"safe_summary": "Other chores", "context_refs": ["plan:2"]}),
         "imports/": ("reporter", {}),
         "imports/<int:pk>/": ("operator", reason),
         "imports/check/": ("reporter", world.rows("new")),
         "imports/<int:pk>/rows/": ("reporter", world.rows("new")),
         "versions/": ("reporter", version | {"filename": "w.json"}),
         "versions/<int:pk>/approve/": ("approver", reason),
+        "versions/<int:pk>/renames/": ("approver", rename),
+        "versions/<int:pk>/renames/withdraw/": ("approver", rename),
         "versions/<int:pk>/decline/": ("approver", reason),
         "projects/<int:pk>/": ("approver", {"failure_categories": ["quota"], "defaults": settings}),
         "automations/<int:pk>/": ("approver", settings),
@@ -106,9 +110,11 @@ def writes(world):
         "users/tokens/": ("admin", {"owner": "spare-bot", "role": "viewer", "projects": world.project}),
         "users/tokens/<int:pk>/revoke/": ("admin", {}),
         "intakes/": ("reporter", intake),
+        "intakes/<int:pk>/": ("operator", {"safe_summary": "Other chores", "context_refs": "plan:2"}),
         "import/": ("reporter", upload),
         "imports/<int:pk>/": ("operator", reason),
         "workflows/new/": ("reporter", version | {"action": "save"}),
+        "workflows/versions/<int:pk>/renames/": ("approver", rename),
         "workflows/versions/<int:pk>/decide/": ("approver", reason | {"action": "approve"}),
         "projects/<int:pk>/": ("approver", settings_form | {"failure_categories": "quota"}),
         "projects/<int:pk>/policy/": ("approver", {"window_days": "7"}),
