@@ -32,7 +32,7 @@ def test_an_example_works_on_any_id_and_a_patch_changes_nothing(api):
             continue
         noun = path.split("/")[3]
         address = path.replace("{id}", str(world.ids[noun][-1 if noun == "imports" else 0]))
-        role = "operator" if noun == "imports" or "withdraw" in path else "approver"  # whoever began it
+        role = "operator" if noun == "imports" or path.endswith("{id}/withdraw/") else "approver"  # whoever began it
         with transaction.atomic():
             before = api.get(address) if method == "PATCH" else None
             answer = api.call(method, address, body, role=role, content_type=media_type)

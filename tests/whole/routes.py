@@ -53,7 +53,7 @@ def writes(world):
     """Pattern: the smallest role that may, and a body. The roles are stated here apart from the views on purpose."""
     project, reason = {"project_id": world.project}, {"reason": world.reason}
     intake = project | {"kind": "objective_text", "objective_text": "Tidy up.", "objective_title_hint": "Chores"}
-    version = project | {"source": world.definition("v4", "first"), "workflow_version": "v4", "author": "release-bot"}
+    version = project | {"source": world.definition("v4", "first"), "workflow_version": "v4", "author": "operator-bot"}
     version |= {"workflow": world.ref("workflow"), "format": "native"}
     rule = {"kind": "equivalent", "field": "fields", "key": "host", **reason}
     rule_form = rule | {"scope": f"{world.project} {world.automation}", "current": "a", "shadow": "b"}
