@@ -22,7 +22,4 @@ api_patterns = [
     path("versions/<int:pk>/approve/", versions_api.VersionApproval.as_view(), name="version-approve"),
     path("versions/<int:pk>/decline/", versions_api.VersionDecline.as_view(), name="version-decline"),
     path("versions/<int:pk>/renames/", versions_api.VersionRename.as_view(), name="version-rename"),
-    path(
-        "versions/<int:pk>/renames/withdraw/", versions_api.RenameWithdrawal.as_view(), name="version-withdraw-rename"
-    ),
 ]

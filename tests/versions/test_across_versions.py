@@ -89,8 +89,8 @@ def test_an_old_file_is_accepted_though_its_rename_names_nothing_now(api):
     assert credit(api)["pay"] == ["1", "2", "4"]
 
 
-def rename(api, version, old, new, route="renames", reason="The same step", **how):
-    return api.post(f"versions/{version['id']}/{route}/", {"from": old, "to": new, "reason": reason}, **how)
+def rename(api, version, old, new, method="POST", reason="The same step", **how):
+    return api.call(method, f"versions/{version['id']}/renames/", {"from": old, "to": new, "reason": reason}, **how)
 
 
 def test_an_approver_declares_a_rename_afterwards_and_can_withdraw_it(api, finish_jobs):
@@ -104,7 +104,7 @@ def test_an_approver_declares_a_rename_afterwards_and_can_withdraw_it(api, finis
     ]
     assert (judged(api)[0], credit(api)["pay"]) == ("match", ["1", "2", "3"])
 
-    assert rename(api, second, "charge", "pay", "renames/withdraw").json()["report"] == second["report"]
+    assert rename(api, second, "charge", "pay", "DELETE").json()["report"] == second["report"]
     finish_jobs()
     assert (judged(api)[0], credit(api)["pay"]) == ("mismatch", ["2", "3"])
     assert [row["action"] for row in api.rows("audit/")][:2] == ["version.withdraw_rename", "version.rename"]
@@ -119,7 +119,7 @@ def test_a_late_rename_is_checked_like_any_other(api):
         *(rename(api, second, *pair) for pair in ("ay", "bx", "ky", "bk", "qy", "bq", "kk")),
         rename(api, first, "a", "b"),
         rename(api, waiting, "y", "z"),
-        rename(api, second, "a", "x", "renames/withdraw"),
+        rename(api, second, "a", "x", "DELETE"),
     ]
     assert [answer.status_code for answer in answers] == [403, *[400] * 8, *[409] * 3]
 

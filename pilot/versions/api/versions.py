@@ -88,10 +88,8 @@ class VersionRename(ApiView):
         renaming.declare_rename(self.actor, version, self.body(RenameRequest))
         return answer(version_detail(version))
 
-
-class RenameWithdrawal(ApiView):
     @operation(Capability.APPROVE, body=RenameRequest, answers=VersionDetail)
-    def post(self, request: Request, pk: int) -> HttpResponse:
+    def delete(self, request: Request, pk: int) -> HttpResponse:
         """Takes back a rename that an approver declared."""
         version = get_object_or_404(selectors.visible_versions(self.actor), pk=pk)
         renaming.withdraw_rename(self.actor, version, self.body(RenameRequest))

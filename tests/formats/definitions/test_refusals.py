@@ -146,3 +146,8 @@ def test_a_template_whose_logic_decides_the_steps_must_be_rendered_first(source)
 @pytest.mark.parametrize("source", ['{"steps": [], "x": "TEXT"}', 'steps = []\nx = "TEXT"', 'steps: []\nx: "TEXT"'])
 def test_punctuation_in_text_does_not_count_towards_the_limit_on_values(source):
     assert read_definition(source.replace("TEXT", "," * 600_000)).errors == ()
+
+
+def test_a_markdown_fence_around_pasted_text_is_named():
+    with pytest.raises(UnreadableError, match="Markdown fence"):
+        read_definition("```yaml\nsteps: []\n```")

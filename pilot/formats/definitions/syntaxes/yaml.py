@@ -166,6 +166,8 @@ def _likely_cause(text: str, line: int, start: int) -> str:
     nearby = rows[max(line - 2, 0) : line]
     if logic := explain_logic([*rows[start - 1 : start], *nearby]):
         return logic
+    if any(row.startswith("```") for row in nearby):
+        return "; remove the Markdown fence around it"
     if any(row.lstrip(" ").startswith("\t") for row in nearby):
         return "; indent with spaces, not tabs"
     return "; a no-break space stands here or on the line before" if "\xa0" in "".join(nearby) else ""
