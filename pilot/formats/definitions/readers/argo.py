@@ -55,7 +55,7 @@ class _Template:
 
     def step_id(self, name: Any) -> Any:
         """`template/name`, led by the resource if another has it too; or the bad part, for the builder to say why."""
-        parts = [self.body.get("name"), name]
+        parts: list[Any] = [self.body.get("name"), name]
         for part in parts:
             if not isinstance(part, str) or isinstance(part, NotText) or len(part) > MAX_REF_LENGTH or not part.strip():
                 return part

@@ -150,6 +150,7 @@ def _require_few_nodes(text: str) -> None:
     if sum(map(text.count, ",:-\n")) <= MAX_NODES:
         return
     count = depth = 0
+    event: Any
     for event in iter(yaml.CBaseLoader(text).get_event, None):
         if isinstance(event, yaml.NodeEvent):
             count += 1
