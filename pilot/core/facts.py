@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any, NamedTuple
 
+from pilot.core.rates import Rates
 from pilot.core.settings import ComparisonSettings
 from pilot.core.statistics.chance import NO_RUNS, Failures
 
@@ -29,6 +30,9 @@ class CheckName(StrEnum):
     STATUSES = "statuses"
     SUCCESS_PATHS = "success_paths"
     HEALTH = "health"
+    OUTCOMES = "outcomes"
+    STEP_OUTCOMES = "step_outcomes"
+    MEASURES = "measures"
 
 
 class CheckState(StrEnum):
@@ -95,6 +99,8 @@ class Facts:
     current_hung: int = 0
     failed_on_current_alone: int = 0  # of `current_failed`, those in which not both sides have a failure status
     shadow_failed: int = 0
+    excused_current_failed: int = 0  # excused, with a failed current side and a shadow that succeeded
+    excused_shadow_failed: int = 0  # the other way round
     derived: int = 0
     copies: int = 0
     without_outputs: int = 0
@@ -112,6 +118,7 @@ class Facts:
     current_durations: Percentiles | None = None
     shadow_durations: Percentiles | None = None
 
+    rates: Rates = field(default_factory=Rates)  # its steps and numbers only where the comparison is by rates
     open_divergences: int = 0
     untried_fixes: int = 0
     step_count: int | None = None  # None: no workflow of the shadow has a recorded version

@@ -22,6 +22,17 @@ def exact_share(value: float) -> str:
     return f"{value * 100:.12g}%"
 
 
+def points(value: float, beside: float | None = None) -> str:
+    """A difference of two shares, in percentage points, with no unit."""
+    others = [0.0] if beside is None else [0.0, beside * 100]
+    return _apart(value * 100, others, 1).replace("-", "−")
+
+
+def amount(value: float) -> str:
+    """To four digits, but a whole number in full."""
+    return (f"{value:,.0f}" if 1000 <= abs(value) < 1e15 else f"{value:.4g}").replace("-", "−")
+
+
 def hours(value: float, beside: float | None = None) -> str:
     if value < 1 and (beside is None or beside >= 1) and round(value * 60) < 60:
         return counted(round(value * 60), "minute")

@@ -8,7 +8,7 @@ from pilot.core.errors import RefusedError
 from pilot.core.records.statuses import folded_status, one_word_status
 from pilot.core.validation.base import Record
 from pilot.core.validation.leaks import screen_field
-from pilot.core.validation.values import Count, Refs, SafeRef, mapping_of_at_most
+from pilot.core.validation.values import MAX_FIELDS, Count, Refs, SafeRef, list_of_at_most, mapping_of_at_most
 
 _YEAR_HOURS = 366 * 24
 _IN_FLIGHT = (
@@ -55,6 +55,8 @@ class ComparisonSettings(Record):
     shadow_source: Literal["posted", "durable"] = "posted"
     failure_statuses: Refs = tuple(_FAILURES.split())
     evidence_versions: Literal["newest", "all"] = "newest"
+    comparison: Literal["exact", "rates"] = "exact"
+    varying: Annotated[tuple[SafeRef, ...], list_of_at_most(MAX_FIELDS)] = ()
 
 
 class Policy(Record):
@@ -72,6 +74,7 @@ class Policy(Record):
     require_outputs: StrictBool = True
     min_success_share: Annotated[float, Field(strict=True, ge=0, le=1)] = 0.5
     max_failure_increase: Annotated[float, Field(strict=True, gt=0, lt=1)] | None = None
+    max_shift: Annotated[float, Field(strict=True, ge=0, le=1000)] = 0.1
 
 
 class AutomationSettings(ComparisonSettings):
@@ -86,6 +89,13 @@ def resolved(*layers: dict[str, Any]) -> AutomationSettings:
     policy = {key: value for layer in layers for key, value in layer.get("policy", {}).items()}
     policy = {key: value for key, value in policy.items() if value or key not in OFF_AT_ZERO}
     return AutomationSettings.from_stored({**values, "policy": policy})
+
+
+def require_a_margin(settings: AutomationSettings) -> None:
+    """How much worse is too much is the team's to say. It may come from another layer than `comparison` does."""
+    if settings.comparison == "rates" and settings.policy.max_failure_increase is None:
+        message = "is required to compare by rates: the rise in failed runs that you can live with"
+        raise RefusedError("required", message, "policy.max_failure_increase")
 
 
 def patched(layer: dict[str, Any], patch: Any) -> dict[str, Any]:

@@ -2,6 +2,8 @@ from django.urls import path
 
 from pilot.cutover.decisions import api as decisions_api
 from pilot.cutover.decisions import pages as decisions
+from pilot.cutover.rates import api as rates_api
+from pilot.cutover.rates import pages as rates
 from pilot.cutover.readiness import api as readiness_api
 from pilot.cutover.readiness.pages import policy, readiness
 
@@ -9,6 +11,7 @@ urlpatterns = [
     path("automations/<int:pk>/readiness/", readiness.readiness, name="readiness"),
     path("automations/<int:pk>/restart-evidence/", readiness.restart, name="restart-evidence"),
     path("automations/<int:pk>/offer/", readiness.take_offer, name="take-offer"),
+    path("automations/<int:pk>/rates/", rates.rates, name="rates"),
     path("automations/<int:pk>/decide/", decisions.new_decision, name="new-decision"),
     path("automations/<int:pk>/policy/", policy.automation_policy, name="policy"),
     path("projects/<int:pk>/policy/", policy.project_policy, name="project-policy"),
@@ -20,6 +23,7 @@ urlpatterns = [
 api_patterns = [
     path("automations/<int:pk>/readiness/", readiness_api.AutomationReadiness.as_view()),
     path("automations/<int:pk>/restart-evidence/", readiness_api.EvidenceRestart.as_view()),
+    path("automations/<int:pk>/rates/", rates_api.AutomationRates.as_view()),
     path("decisions/", decisions_api.Decisions.as_view()),
     path("decisions/<int:pk>/", decisions_api.OneDecision.as_view()),
     path("decisions/<int:pk>/approve/", decisions_api.DecisionApproval.as_view()),

@@ -1,6 +1,7 @@
 """Whatever happens to an automation, in whatever order, its runs, counts and readiness equal those of a slow model."""
 
 import time
+from collections import Counter
 from random import Random
 
 import pytest
@@ -12,6 +13,7 @@ from tests.runs.calls import WHY
 from tests.runs.counts.stored import as_a_set, stored_counts
 from tests.runs.model.automation import ModelAutomation
 from tests.runs.model.counts import expected_counts
+from tests.runs.model.rates import runs_behind_rates
 from tests.runs.model.readiness import Evidence
 from tests.support.reports import run_ref, step
 
@@ -260,6 +262,10 @@ def assert_as_modelled(team):
     figure, behind = team.random.choice(list(evidence.runs_behind().items()))
     listed = api.rows("runs/", project_id="shop", automation_id="billing", evidence=figure)
     assert sorted(row["run_id"] for row in listed) == sorted(run.ref for run in behind), figure
+
+    figures = ("pairs", "current_failed", "shadow_failed", "only_current", "only_shadow", "left_out")
+    rates = {(row["step_id"], name): row[name] for row in api.get(f"{team.route}rates/")["results"] for name in figures}
+    assert +Counter(rates) == {key: len(refs) for key, refs in runs_behind_rates(model, evidence.label).items()}
 
 
 @pytest.mark.parametrize("seed", range(SEEDS))

@@ -15,7 +15,7 @@ from pilot.core.comparison.steps import outline, step_outcomes
 from pilot.core.records.vocabulary import REF_LISTS
 
 Document = dict[str, Any]
-Excuse = Literal["rule", "version", "divergence"]
+Excuse = Literal["rule", "version", "divergence", "chance"]
 
 _NUMBER = re.compile(r"-?(?:(?:0|[1-9]\d*)(?:\.\d+)?|\.\d+)(?:[eE][+-]?\d{1,4})?", re.ASCII)
 

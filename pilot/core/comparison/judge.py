@@ -26,6 +26,7 @@ from pilot.core.times import SECOND, to_ns
 
 DERIVED_REF_LISTS = ("evidence_refs",)
 _NAMED_IN_A_CAUSE = ("status", "failure_category")
+_ALWAYS_VARYING = ("status", "failure_category", "attempt_count", "steps")
 
 
 class ImportedRow(NamedTuple):
@@ -103,6 +104,8 @@ class Judge:
         }
         self.meaning = lru_cache(maxsize=256)(self._meaning)
         self._grace_ns = settings.grace_seconds * SECOND
+        self.by_rates = settings.comparison == "rates"
+        self.varying = dict.fromkeys(settings.varying if self.by_rates else ())
         self._rules = rules or {}
         self._ignoring = [rule for rule in self._rules.values() if rule.kind == "ignore"]
 
@@ -160,9 +163,18 @@ class Judge:
         differences += _other_differences(current, shadow, find_bridge)
         if not differences:
             return Comparison(Verdict.MATCH, status_only=status_only)
+        if self.by_rates:
+            has_failed = not (self.is_success(current) and self.is_success(shadow))
+            differences = [
+                found._replace(excused_by="chance") if has_failed or self._varies(found) else found
+                for found in differences
+            ]
         differences = [self._with_excuse(difference) for difference in differences]
         verdict = Verdict.EXCUSED if all(difference.excused_by for difference in differences) else Verdict.MISMATCH
         return Comparison(verdict, differences, status_only=status_only)
+
+    def _varies(self, difference: Difference) -> bool:
+        return difference.field in _ALWAYS_VARYING or (difference.key or difference.field) in self.varying
 
     def _with_excuse(self, difference: Difference) -> Difference:
         if not difference.excused_by:

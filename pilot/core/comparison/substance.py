@@ -1,6 +1,7 @@
 """Whether a compared pair could have shown a difference at all: its outputs, and whether it is one report twice."""
 
 import zlib
+from collections.abc import Iterable
 
 from pilot.core.comparison.differences import exact_number
 from pilot.core.comparison.judge import DERIVED_REF_LISTS, Judge, Report
@@ -10,15 +11,22 @@ from pilot.core.records.vocabulary import REF_LISTS, Origin
 def output_hash(current: Report, shadow: Report, judge: Judge) -> int | None:
     """16 bits of the current side's fields and refs, less what rules ignore. None if that leaves nothing."""
     document, is_derived = current.document, shadow.origin == Origin.DERIVED
+    # No difference shows that a shadow which succeeded lacks a value that varies, so it is no output then.
+    lacking = _lacking(shadow, judge.varying) if judge.varying and judge.is_success(shadow) else ()
     outputs = [
         f"{key}={_spelled(value)}"
         for key, value in ({} if is_derived else document.get("fields", {})).items()
-        if value not in (None, "") and not judge.ignores("fields", key)
+        if value not in (None, "") and key not in lacking and not judge.ignores("fields", key)
     ]
     for name in DERIVED_REF_LISTS if is_derived else REF_LISTS:
-        if name in document and not judge.ignores(name):
+        if name in document and name not in lacking and not judge.ignores(name):
             outputs += [name, *sorted(document[name])]
     return zlib.crc32("\n".join(outputs).encode()) & 0xFFFF if outputs else None
+
+
+def _lacking(report: Report, names: Iterable[str]) -> list[str]:
+    values = report.document.get("fields", {}) | {name: name for name in REF_LISTS if name in report.document}
+    return [name for name in names if values.get(name) in (None, "")]
 
 
 def _spelled(value: object) -> str:

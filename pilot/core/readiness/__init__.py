@@ -6,6 +6,7 @@ from enum import StrEnum
 from pilot.core.facts import Check, CheckName, CheckState, Facts
 from pilot.core.readiness.advice import WAIT_FOR_REJUDGING
 from pilot.core.readiness.agreement import agreement, sample
+from pilot.core.readiness.checks.rates import finding
 from pilot.core.readiness.questions import AFTER_CUTOVER, BEFORE_CUTOVER
 from pilot.core.settings import Policy
 
@@ -14,8 +15,9 @@ __all__ = ["Assessment", "ReadinessVerdict", "assess"]
 # What only time or more runs will mend comes last, and what spoils those runs meanwhile comes first.
 _MOST_URGENT = (
     *(CheckName.HEALTH, CheckName.SOURCE, CheckName.STATUSES, CheckName.DIVERGENCES, CheckName.REWRITES),
+    *(CheckName.STEP_OUTCOMES, CheckName.MEASURES),
     *(CheckName.COVERAGE, CheckName.OUTPUTS, CheckName.RERUNS, CheckName.SUCCESS_PATHS, CheckName.FRESHNESS),
-    *(CheckName.SETTLED, CheckName.AGREEMENT),
+    *(CheckName.SETTLED, CheckName.OUTCOMES, CheckName.AGREEMENT),
 )
 
 
@@ -52,7 +54,10 @@ def assess(facts: Facts, policy: Policy) -> Assessment:
     if facts.is_cut_over:
         summary = f"Since the cutover: {sample(facts)}." if facts.compared else "No run compared since the cutover."
         return Assessment(summary, tuple(found), *bounds, 0, first)
-    return Assessment(rate.sentence, tuple(found), *bounds, rate.clean_runs_needed, first)
+    summary = rate.sentence
+    if facts.settings.comparison == "rates" and facts.rates.whole.pairs:
+        summary = finding(facts.rates, policy.max_failure_increase) + f" {rate.sentence}" * bool(facts.mismatches)
+    return Assessment(summary, tuple(found), *bounds, rate.clean_runs_needed, first)
 
 
 def _provisional(check: Check, facts: Facts) -> Check:

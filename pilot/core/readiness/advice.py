@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from pilot.core import bounds
 from pilot.core.facts import Check, CheckName, CheckState, Facts, Offer
+from pilot.core.phrases import counted
 
 REPORT_BOTH_SIDES = "Send reports from both sides, under run ids that they share."
 WAIT_FOR_REJUDGING = "Wait for the worker to finish judging history again."
@@ -24,6 +25,23 @@ def start_clean(facts: Facts) -> str:
     """Where all versions count together, a new label starts nothing."""
     new_label = "give the shadow a new version label or " if facts.settings.evidence_versions == "newest" else ""
     return f"To start clean after a fix, {new_label}restart the evidence, then backfill."
+
+
+def or_compare_rates(check: Check, facts: Facts) -> Check:
+    """For a check that mismatches hold up. No fix makes a job agree run by run that does not agree with itself."""
+    if (
+        facts.settings.comparison == "rates"
+        or facts.is_cut_over
+        or not (facts.mismatches and facts.rates.seems_to_vary)
+    ):
+        return check
+    whole = facts.rates.whole
+    detail = (
+        f"{check.detail} This job seems to vary from run to run: the current side alone failed in"
+        f" {counted(whole.only_current, 'run')}, and the shadow alone in {whole.only_shadow:,}."
+    )
+    advice = "If it varies by nature, as an agent or a flaky suite does, compare it by rates."
+    return replace(check, detail=detail, advice=advice, see=("try_rates", *check.see))
 
 
 def or_count_all_versions(check: Check, facts: Facts) -> Check:

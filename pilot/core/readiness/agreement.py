@@ -5,7 +5,13 @@ from dataclasses import dataclass, replace
 from pilot.core import bounds
 from pilot.core.facts import Check, CheckName, CheckState, Facts
 from pilot.core.phrases import counted, exact_share, share
-from pilot.core.readiness.advice import REPORT_BOTH_SIDES, figures_with_runs, or_count_all_versions, start_clean
+from pilot.core.readiness.advice import (
+    REPORT_BOTH_SIDES,
+    figures_with_runs,
+    or_compare_rates,
+    or_count_all_versions,
+    start_clean,
+)
 from pilot.core.settings import Policy
 from pilot.core.times import DAY
 
@@ -50,7 +56,7 @@ def agreement(facts: Facts, policy: Policy) -> Agreement:
         see=figures_with_runs(mismatch=facts.mismatches, undated=facts.undated),
     )
     if needed != 0:
-        check = or_count_all_versions(_with_advice(check, facts, policy, needed), facts)
+        check = or_compare_rates(or_count_all_versions(_with_advice(check, facts, policy, needed), facts), facts)
     return Agreement(check, sentence, upper, lower, needed)
 
 

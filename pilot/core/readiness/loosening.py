@@ -8,9 +8,9 @@ from pilot.core.phrases import exact_share
 from pilot.core.records.statuses import folded_status
 from pilot.core.settings import DEFAULT_FAILURE_INCREASE, ComparisonSettings
 
-SHARES = ("max_mismatch_rate", "min_coverage", "min_success_share", "max_failure_increase")
+SHARES = ("max_mismatch_rate", "min_coverage", "min_success_share", "max_failure_increase", "max_shift")
 
-_CEILINGS = ("max_mismatch_rate", "max_run_hours", "max_silence_hours", "max_slowdown", "grace_seconds")
+_CEILINGS = ("max_mismatch_rate", "max_run_hours", "max_silence_hours", "max_slowdown", "max_shift", "grace_seconds")
 _FLOORS = (
     "min_clean_runs",
     "min_coverage",
@@ -21,6 +21,7 @@ _FLOORS = (
 )
 # A shorter window forgets mismatches and a longer one admits stale runs. Statuses decide what counts as a match.
 _STATUS_LISTS = ("in_flight_statuses", "success_statuses", "failure_statuses")
+_LOOSER_CHOICES = {"evidence_versions": "all", "comparison": "rates"}
 _SUCCESSES = ComparisonSettings().success_statuses
 
 
@@ -32,8 +33,10 @@ def loosens(name: str, before: Any, after: Any, successes: Collection[str] = _SU
         return set(map(folded_status, before)) != set(map(folded_status, after))
     if key == "status_map":
         return _translations(before, successes) != _translations(after, successes)
-    if key == "evidence_versions":
-        return bool(before != after == "all")
+    if key in _LOOSER_CHOICES:
+        return bool(before != after == _LOOSER_CHOICES[key])
+    if key == "varying":
+        return not set(after) <= set(before)
     if key == "max_failure_increase":
         return bool((after or DEFAULT_FAILURE_INCREASE) > (before or DEFAULT_FAILURE_INCREASE))
     # Unset, max_slowdown allows any slowdown, and min_clean_runs is a way through that no number of runs opens.

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from pilot.core.facts import Check, CheckName, Facts
 from pilot.core.readiness.agreement import agreement
-from pilot.core.readiness.checks import agreeing, health, recent, tested, whole
+from pilot.core.readiness.checks import agreeing, health, rates, recent, tested, whole
 from pilot.core.settings import Policy
 
 Checks = dict[CheckName, Callable[[Facts, Policy], Check | None]]
@@ -14,6 +14,9 @@ BEFORE_CUTOVER: dict[str, Checks] = {
         CheckName.AGREEMENT: lambda facts, policy: agreement(facts, policy).check,
         CheckName.DIVERGENCES: agreeing.divergences,
         CheckName.RERUNS: agreeing.reruns,
+        CheckName.OUTCOMES: rates.outcomes,
+        CheckName.STEP_OUTCOMES: rates.step_outcomes,
+        CheckName.MEASURES: rates.measures,
         CheckName.DURATION: agreeing.duration,
     },
     "Is this the whole picture?": {

@@ -4,7 +4,8 @@ from typing import Any, Literal
 
 from pilot.core.facts import CheckName
 from pilot.core.settings import Policy
-from pilot.cutover.readiness.documents import EvidencePeriod, EvidenceRefusal, Loosening, Readiness
+from pilot.cutover.rates.documents import RateTable
+from pilot.cutover.readiness.documents import EvidencePeriod, EvidenceRefusal, Growing, Loosening, Readiness
 from pilot.web.api import Answer, Stored, Timestamp
 
 
@@ -63,7 +64,7 @@ class EvidenceDecision(Answer):
     overridden: list[CheckName]
 
 
-class Evidence(Answer):
+class Evidence(Growing):
     """What a decision rested on. Its canonical form is JSON with sorted keys, no spaces and only ASCII."""
 
     format: Literal[1, 2] = 2
@@ -79,3 +80,4 @@ class Evidence(Answer):
     versions: list[EvidenceVersion]
     refused_reports: list[EvidenceRefusal]
     audit_head: AuditPosition
+    rates: RateTable | None = None  # where the comparison is by rates

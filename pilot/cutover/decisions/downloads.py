@@ -4,8 +4,9 @@ from django.http import HttpResponse
 from django.template.loader import render_to_string
 
 from pilot.core.errors import ConflictError
+from pilot.cutover.decisions.display import evidence_context
 from pilot.cutover.models import Decision
-from pilot.cutover.readiness.display import Json, evidence_context
+from pilot.cutover.readiness.display import Json
 
 
 def as_json(decision: Decision) -> HttpResponse:

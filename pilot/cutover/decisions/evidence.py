@@ -11,6 +11,7 @@ from pilot.core.records.vocabulary import Side
 from pilot.core.revisions import Shown
 from pilot.cutover.decisions import documents
 from pilot.cutover.models import Decision
+from pilot.cutover.rates.selectors import rate_table
 from pilot.cutover.readiness.loosenings import loosenings_of
 from pilot.cutover.readiness.selectors import periods_of, readiness_from, refusals_in_evidence, shown_of_readiness
 from pilot.runs.evidence.labels import reported_since
@@ -82,6 +83,7 @@ def _assembled(decision: Decision, evidence: RunEvidence) -> documents.Evidence:
         versions=_versions(automation, evidence),
         refused_reports=refusals_in_evidence(automation, evidence.window.start_ns),
         audit_head=documents.AuditPosition(count=head.count, sha256=head.sha256),
+        rates=rate_table(automation) if automation.settings.comparison == "rates" else None,
     )
 
 

@@ -8,12 +8,12 @@ from django.urls import reverse
 from pilot.core.revisions import revision_of
 from pilot.core.roles import Capability
 from pilot.cutover.decisions import downloads, services
+from pilot.cutover.decisions.display import evidence_context
 from pilot.cutover.decisions.evidence import assemble, shown_of_decision
 from pilot.cutover.decisions.schemas import DecisionForm, DecisionQuery, NewDecision
 from pilot.cutover.decisions.selectors import filter_decisions, proposed_decisions, visible_decisions
 from pilot.cutover.decisions.services import submit_decision
 from pilot.cutover.models import Decision
-from pilot.cutover.readiness.display import evidence_context
 from pilot.cutover.readiness.selectors import readiness_of
 from pilot.cutover.webhook.delivery import webhook_status
 from pilot.runs.automations.selectors import visible_automations

@@ -1,12 +1,10 @@
-"""Prepares readiness and evidence for the templates. It works on their JSON, so live and frozen ones look alike."""
+"""Prepares readiness for the templates. It works on their JSON, so live and frozen ones look alike."""
 
 import json
 from typing import Any
 
-from pilot.core.comparison.rules import spelled
 from pilot.core.phrases import share
 from pilot.core.readiness.checks.health import NO_RESULTS
-from pilot.core.readiness.loosening import shown
 from pilot.core.readiness.questions import AFTER_CUTOVER, BEFORE_CUTOVER
 from pilot.core.records.vocabulary import COMPARED, MISSING
 from pilot.cutover.readiness.links import figure_links
@@ -78,19 +76,6 @@ def loosenings_context(loosenings: list[Json]) -> Json:
     return {"loosenings": [(title, group) for title, group in groups.items() if group]}
 
 
-def evidence_context(evidence: Json, *, linked: bool) -> Json:
-    in_force = {**evidence["policy"], **evidence["settings"]}
-    rules = sorted(evidence["rules"], key=lambda rule: -rule["runs_touched"])
-    return {
-        **readiness_context(evidence["readiness"], evidence["timeline"], linked=linked),
-        "evidence": evidence,
-        **loosenings_context(evidence["loosenings"]),
-        "overridden": evidence["decision"]["overridden"],
-        "settings_in_force": [(name, shown(name, value)) for name, value in in_force.items()],
-        "rules": [{**rule, "terms": _terms(rule["definition"])} for rule in rules],
-    }
-
-
 def _charts(periods: list[Json]) -> Json | None:
     agreement, coverage = [], []
     for period in periods:
@@ -109,9 +94,3 @@ def _charts(periods: list[Json]) -> Json | None:
         "tallest_compared": max(counts["compared"] for _, counts in coverage),
         "tallest_settled": tallest,
     }
-
-
-def _terms(definition: Json) -> str:
-    pairs = [f"{spelled(old) or 'nothing'} → {spelled(new) or 'nothing'}" for old, new in definition.get("pairs", ())]
-    bounds = [f"{name} {definition[name]}" for name in ("absolute", "relative") if definition.get(name) is not None]
-    return ", ".join(pairs + bounds)

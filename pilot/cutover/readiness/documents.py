@@ -10,7 +10,7 @@ from pilot.runs.evidence.window import Cause
 from pilot.web.api import Answer, Timestamp
 
 
-class _Growing(Answer):
+class Growing(Answer):
     """Frozen evidence of format 1 lacks the keys that have a default."""
 
     model_config = ConfigDict(json_schema_serialization_defaults_required=False)
@@ -23,7 +23,7 @@ class CheckOffer(Answer):
     patch: dict[str, Any]
 
 
-class ReadinessCheck(_Growing):
+class ReadinessCheck(Growing):
     """`advice` and `offers` are its way through, if it is unmet."""
 
     name: CheckName
@@ -59,7 +59,7 @@ class ComparedDurations(Answer):
     shadow: SideDurations
 
 
-class Readiness(_Growing):
+class Readiness(Growing):
     """The bounds are one-sided 95% Clopper–Pearson bounds on the mismatch rate. `unmet` names the unmet checks."""
 
     id: int
@@ -96,7 +96,7 @@ class Readiness(_Growing):
     revision: str = ""
 
 
-class Loosening(_Growing):
+class Loosening(Growing):
     """Something that makes readiness easier to reach."""
 
     kind: Literal["policy", "setting", "restart", "rollback", "version", "excused", "rule", "acceptance", "import"]

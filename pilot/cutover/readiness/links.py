@@ -47,6 +47,8 @@ def figure_links(readiness: Json) -> dict[str, Link]:
         "rewrites": Link(reverse("rewrites"), "Rewrites"),
         "imports": Link(reverse("imports", query=named), "Imports"),
         "rule": Link(reverse("rule-new", query={**named, "ignore": "steps"}), "Add the rule"),
+        "rates": Link(reverse("rates", args=[pk]), "Rates"),
+        "try_rates": Link(reverse("rates", args=[pk]), "Preview it by rates"),
         "policy": Link(reverse("policy", args=[pk]), "Policy"),
         "restart": Link(reverse("readiness", args=[pk]) + "#restart", "Restart the evidence"),
     }

@@ -48,6 +48,8 @@ class AutomationRow(Answer):
     shadow_source: Literal["posted", "durable"]
     failure_statuses: list[str]
     evidence_versions: Literal["newest", "all"]
+    comparison: Literal["exact", "rates"]
+    varying: list[str]
     policy: Stored[Policy]
     overrides: dict[str, Any]
     rejudging: Rejudging | None

@@ -31,8 +31,8 @@ def form_inputs(above: Layer, own: Layer) -> dict[str, dict[str, Any]]:
 
 
 def form_patch(form: QueryDict, above: Layer, own: Layer) -> Layer:
-    """A blank status map is an empty one. Any other blank is inherited, as no list of statuses is ever empty."""
-    typed = typed_values(ComparisonSettings, form)
+    """A blank is inherited, but for the settings that are empty by default."""
+    typed = ({"varying": []} if "varying" in form else {}) | typed_values(ComparisonSettings, form)
     if "status_map" in form:
         typed["status_map"] = _status_map(form["status_map"])
     typed = patched({}, {name: value for name, value in typed.items() if name not in form.getlist("inherit")})

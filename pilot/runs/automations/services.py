@@ -12,7 +12,7 @@ from pilot.core.errors import Problem, RefusedError
 from pilot.core.records.keys import AutomationKey
 from pilot.core.revisions import require_unchanged
 from pilot.core.roles import Capability
-from pilot.core.settings import AutomationSettings, flattened, patched, resolved
+from pilot.core.settings import AutomationSettings, flattened, patched, require_a_margin, resolved
 from pilot.core.statistics.chance import Failures
 from pilot.runs.automations.schemas import AutomationPatch, ProjectPatch
 from pilot.runs.automations.selectors import shown_of_automation, shown_of_project
@@ -39,6 +39,7 @@ def configure_automation(actor: Actor, automation: Automation, patch: Any) -> No
         if overrides == automation.overrides:
             return
         before, after = automation.settings, resolved(automation.project.defaults, overrides)
+        require_a_margin(after)
         Automation.objects.filter(pk=automation.pk).update(overrides=overrides)
         if _judges_differently(before, after):
             start_rejudging([automation], derive=True)
@@ -59,6 +60,8 @@ def configure_project(actor: Actor, project: Project, patch: ProjectPatch) -> No
             categories = list(dict.fromkeys(patch.failure_categories))
         if (defaults, categories) == (project.defaults, project.failure_categories):
             return
+        for overrides in ({}, *(one.overrides for one in automations)):
+            require_a_margin(resolved(defaults, overrides))
         changes = _changes(resolved(project.defaults), resolved(defaults))
         if categories != project.failure_categories:
             changes["before"]["failure_categories"] = project.failure_categories
@@ -104,13 +107,19 @@ def roll_back(automation: Automation, now_ns: int) -> None:
 
 
 def start_evidence_anew(automation: Automation) -> None:
-    Automation.objects.filter(pk=automation.pk).update(evidence_restarted_ns=time.time_ns())
+    now_ns = time.time_ns()
+    Automation.objects.filter(pk=automation.pk).update(evidence_restarted_ns=now_ns)
+    _judge_runs_from(automation, now_ns)
 
 
 def _enter_stage(automation: Automation, stage: str, now_ns: int) -> None:
     automation.stage = stage
     automation.save(update_fields=["stage", "cutover_periods", "approved_results"])
-    # Whether a lone shadow is `unpaired` depends on the stage at its time. A clock that is ahead puts runs past now.
+    _judge_runs_from(automation, now_ns)
+
+
+def _judge_runs_from(automation: Automation, now_ns: int) -> None:
+    """A clock that is ahead puts runs past now. Their stage, or the start of their rates, has changed."""
     if judge_again(Run.objects.filter(automation=automation, time_ns__gte=now_ns)) == BATCH:
         start_rejudging([automation])
 

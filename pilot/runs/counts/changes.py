@@ -10,7 +10,18 @@ from django.db.models import Model
 
 from pilot.core.times import HOUR
 from pilot.runs.counts.contributions import StepItem, bin_of, marks_of, rules_in, step_items
-from pilot.runs.models import DivergenceCount, DurationCount, RuleCount, RunCount, RunMark, Span, StepOkCount, StepTally
+from pilot.runs.counts.rates import rate_items
+from pilot.runs.models import (
+    DivergenceCount,
+    DurationCount,
+    RateCount,
+    RuleCount,
+    RunCount,
+    RunMark,
+    Span,
+    StepOkCount,
+    StepTally,
+)
 from pilot.runs.models.counts import BUCKET_KEY
 from pilot.runs.models.measures import COMPARED, NO_VERSION, SCHEME, UNDATED_VERSION, Measure
 from pilot.runs.models.state import RunState, Sides
@@ -38,6 +49,7 @@ class CountChanges:
         self._ok_steps: Counter[Key] = Counter()
         self._rules: Counter[Key] = Counter()
         # For all time.
+        self._pairs: Counter[tuple[int, str]] = Counter()
         self._steps: dict[int, list[StepItem]] = {1: [], -1: []}
         self._versions: Counter[int] = Counter()
         self._divergences: Counter[int] = Counter()
@@ -67,6 +79,8 @@ class CountChanges:
         shadow_steps = step_items(run.shadow_version_id, sides[1])
         steps = step_items(run.current_version_id, sides[0]) + shadow_steps
         self._steps[sign] += steps
+        if run.rates_json:
+            self._pairs[run.automation_id, run.rates_json] += sign
         if not run.measures & _COMPARED:
             return steps, set()
 
@@ -95,6 +109,7 @@ class CountChanges:
         _add(DivergenceCount, (*BUCKET_KEY, "divergence_id"), _VERDICTS, _by_bucket(self._divergence_runs))
         _add(StepOkCount, (*BUCKET_KEY, "step_id"), ("n",), _by_bucket(self._ok_steps))
         _add(RuleCount, (*BUCKET_KEY, "rule_id"), _VERDICTS, _by_bucket(self._rules, all_time=True))
+        self._write_rates()
         steps = Counter(self._steps[1])
         steps.subtract(Counter(self._steps[-1]))
         bulk.add_counts(StepTally, ("version_id", "step_id", "metric", "bin"), [(*k, n) for k, n in steps.items() if n])
@@ -118,6 +133,13 @@ class CountChanges:
         bulk.add_counts(
             RunCount, BUCKET_KEY, [(*key, *counts) for key, counts in rows.items() if any(counts)], RUN_COUNTS
         )
+
+    def _write_rates(self) -> None:
+        changes: Counter[Key] = Counter()
+        for (automation_id, rates_json), n in self._pairs.items():
+            for item in rate_items(rates_json) if n else ():
+                changes[automation_id, *item] += n
+        _add(RateCount, RateCount.KEY, RateCount.COUNTS, changes)
 
     def _write_current_times(self) -> None:
         """An hour's earliest and latest cannot be subtracted from. If one of them left, the hour is read again."""

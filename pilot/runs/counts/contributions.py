@@ -9,6 +9,7 @@ from pilot.core.comparison.judge import Report
 from pilot.core.comparison.steps import last_results, worst_of
 from pilot.core.records.vocabulary import Origin
 from pilot.core.statistics import histogram
+from pilot.runs.counts.rates import rate_marks
 from pilot.runs.models import MarkKind, StepTally
 from pilot.runs.models.measures import Measure
 from pilot.runs.models.runs import decode_differences
@@ -66,6 +67,8 @@ def marks_of(run: RunState, steps: list[StepItem], rule_ids: set[int]) -> list[M
     ]
     marks += [Mark(MarkKind.RULE, rule_id, "") for rule_id in rule_ids]
     marks += [Mark(MarkKind.FLAG, run.automation_id, key) for bit, key in MARKED_MEASURES.items() if run.measures & bit]
+    if run.rates_json:
+        marks += [Mark(*mark) for mark in rate_marks(run.rates_json)]
     if run.marks_json:
         marks += [Mark(kind, run.automation_id, *rest) for kind, *rest in from_json(run.marks_json)]
     return marks

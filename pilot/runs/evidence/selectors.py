@@ -7,6 +7,7 @@ from typing import Any
 from django.db.models import Exists, OuterRef
 
 from pilot.core.facts import Facts, Percentiles
+from pilot.core.rates import Rates
 from pilot.core.records.vocabulary import Side
 from pilot.core.statistics.chance import Failures
 from pilot.core.statistics.histogram import percentile
@@ -17,6 +18,7 @@ from pilot.runs.evidence.divergences import unsettled_divergences
 from pilot.runs.evidence.gaps import late_runs, skipped_dates
 from pilot.runs.evidence.health import health_facts
 from pilot.runs.evidence.labels import Reported, recent_labels, reported_among, workflows_by_side
+from pilot.runs.evidence.rates import read_rates, read_whole_rate
 from pilot.runs.evidence.reruns import reruns_in
 from pilot.runs.evidence.steps import unproven_steps
 from pilot.runs.evidence.window import Window, window_of
@@ -74,6 +76,7 @@ def read_evidence(automation_id: int, now_ns: int) -> RunEvidence:
             **_of_divergences(window),
             **_of_versions(window, versions, of_the_shadow, own),
             **(health_facts(automation, window.start_ns, now_ns) if is_cut_over else {}),
+            rates=Rates() if is_cut_over else _rates(automation, window, counted),
             label=window.label,
             recent_labels=recent_labels(automation, window, now_ns),
             are_results_too_old=bool(window.newest_result and window.newest_result.time_ns < window.start_ns),
@@ -88,6 +91,12 @@ def read_evidence(automation_id: int, now_ns: int) -> RunEvidence:
         return RunEvidence(automation, facts, window, versions, _left_out_mismatches(window, facts))
 
 
+def _rates(automation: Automation, window: Window, counted: Totals) -> Rates:
+    if automation.settings.comparison == "rates":
+        return read_rates(automation, window)
+    return read_whole_rate(automation, window) if counted.of(Measure.MISMATCH) else Rates()
+
+
 def _of_compared_runs(window: Window, counted: Totals) -> dict[str, Any]:
     compared, current_failed = counted.of(COMPARED), counted.of(Measure.CURRENT_FAILED)
     current, shadow = window.compared.durations() if compared else (Counter(), Counter())
@@ -100,6 +109,8 @@ def _of_compared_runs(window: Window, counted: Totals) -> dict[str, Any]:
         "current_hung": compared - current_failed - counted.of(Measure.CURRENT_SUCCEEDED),
         "failed_on_current_alone": current_failed - counted.of(Measure.BOTH_FAILED),
         "shadow_failed": counted.of(Measure.SHADOW_FAILED),
+        "excused_current_failed": counted.of(Measure.EXCUSED_CURRENT_FAILED),
+        "excused_shadow_failed": counted.of(Measure.EXCUSED_SHADOW_FAILED),
         "derived": counted.of(Measure.DERIVED),
         "copies": counted.of(Measure.COPY),
         "without_outputs": compared - counted.of(Measure.HAS_OUTPUT),

@@ -38,11 +38,20 @@ class Window:
 
 
 def window_of(automation: Automation, now_ns: int) -> Window:
-    earliest_ns = max(now_ns - round(automation.settings.policy.window_days * DAY), 0)
     if (since_ns := cutover_ns(automation)) is not None:
-        return Window(automation.pk, since_ns, "cutover", earliest_ns, since_ns)
+        return Window(automation.pk, since_ns, "cutover", _earliest_ns(automation, now_ns), since_ns)
+    return window_of_the_shadow(automation, now_ns)
+
+
+def _earliest_ns(automation: Automation, now_ns: int) -> int:
+    return max(now_ns - round(automation.settings.policy.window_days * DAY), 0)
+
+
+def window_of_the_shadow(automation: Automation, now_ns: int) -> Window:
+    """As if it were not cut over."""
+    earliest_ns = _earliest_ns(automation, now_ns)
     starts: list[tuple[int, Cause]] = [(earliest_ns, "window"), (automation.evidence_restarted_ns, "restart")]
-    starts += [(end_ns, "rollback") for _, end_ns in automation.cutover_periods]
+    starts += [(end_ns, "rollback") for _, end_ns in automation.cutover_periods if end_ns]
     start_ns, cause = max(starts, key=lambda start: start[0])
     begins = (automation.pk, start_ns, cause, earliest_ns)
 

@@ -14,6 +14,7 @@ from pilot.core.records.keys import AutomationKey
 from pilot.core.settings import resolved
 from pilot.core.times import HOUR
 from pilot.runs.models import Automation
+from pilot.runs.models.automations import started_anew_ns
 from pilot.storage import bulk
 
 
@@ -23,9 +24,14 @@ class Criteria:
     ref: str
     project_id: int
     cutover_periods: list[tuple[int, int | None]]
+    restarted_ns: int
     judge: Judge
     max_run_ns: int
     derives_shadow: bool
+
+    @property
+    def started_anew_ns(self) -> int:
+        return started_anew_ns(self.restarted_ns, self.cutover_periods)
 
     def was_cut_over(self, time_ns: int) -> bool:
         return any(start <= time_ns and (end is None or time_ns < end) for start, end in self.cutover_periods)
@@ -61,18 +67,18 @@ def lock_criteria(automation_ids: Collection[int]) -> dict[int, Criteria]:
 
 def read_criteria(automation_ids: Collection[int]) -> dict[int, Criteria]:
     rows = bulk.select(
-        "SELECT a.id, a.ref, a.project_id, a.cutover_periods, p.defaults, a.overrides, r.id, r.definition"
-        " FROM runs_automation a JOIN access_project p ON p.id = a.project_id LEFT JOIN runs_rule r"
+        "SELECT a.id, a.ref, a.project_id, a.cutover_periods, a.evidence_restarted_ns, p.defaults, a.overrides,"
+        " r.id, r.definition FROM runs_automation a JOIN access_project p ON p.id = a.project_id LEFT JOIN runs_rule r"
         " ON r.project_id = p.id AND (r.automation_id IS NULL OR r.automation_id = a.id)"
         " WHERE a.id IN ({}) ORDER BY r.id",
         list(automation_ids),
     )
     rules: dict[tuple[Any, ...], list[tuple[int, str]]] = {}
     for row in rows:
-        rules.setdefault(row[:6], []).extend([row[6:]] if row[6] else [])
+        rules.setdefault(row[:-2], []).extend([row[-2:]] if row[-1] else [])
     return {
-        pk: Criteria(pk, ref, project_id, from_json(periods), *_parsed(defaults, overrides, tuple(own)))
-        for (pk, ref, project_id, periods, defaults, overrides), own in rules.items()
+        pk: Criteria(pk, ref, project_id, from_json(periods), restarted_ns, *_parsed(defaults, overrides, tuple(own)))
+        for (pk, ref, project_id, periods, restarted_ns, defaults, overrides), own in rules.items()
     }
 
 

@@ -6,7 +6,7 @@ from typing import get_args
 from pilot.core.comparison.judge import Judge, Meaning, Report
 from pilot.core.comparison.reruns import RerunKind
 from pilot.core.comparison.substance import is_a_copy, output_hash
-from pilot.core.records.vocabulary import Origin, Side
+from pilot.core.records.vocabulary import Origin, Side, Verdict
 from pilot.runs.judging.verdicts import Judgement
 from pilot.runs.models import MarkKind
 from pilot.runs.models.measures import CLEAN, COMPARED, SCHEME, Measure
@@ -28,6 +28,10 @@ _OF_SHADOW = {
     Meaning.SUCCESS: 0,
     Meaning.FAILURE: _BIT["shadow_failed"],
     Meaning.UNLISTED: _BIT["shadow_failed"] | _BIT["unlisted_status"],
+}
+_OF_EXCUSED = {
+    (Meaning.FAILURE, Meaning.SUCCESS): _BIT["excused_current_failed"],
+    (Meaning.SUCCESS, Meaning.FAILURE): _BIT["excused_shadow_failed"],
 }
 
 
@@ -64,6 +68,7 @@ def _of_a_pair(run: RunState, current: Report, shadow: Report, judge: Judge) -> 
         _OF_CURRENT[meanings[0]]
         | _OF_SHADOW[meanings[1]]
         | _BIT["both_failed"] * (meanings[0] is meanings[1] is Meaning.FAILURE)
+        | (_OF_EXCUSED.get(meanings, 0) if run.verdict == Verdict.EXCUSED else 0)
         | _BIT["undated"] * (current.is_undated or shadow.is_undated)
         | _BIT["status_only"] * run.status_only
         | _BIT["derived"] * (not is_posted)

@@ -1,17 +1,21 @@
 """Builds a run's row from its judgement. Ingest, withdrawal, re-judging and recounting all come through here."""
 
 import json
+from collections.abc import Iterator
 from functools import cache
+
+from pydantic_core import to_json
 
 from pilot.core.comparison.differences import VersionBridge
 from pilot.core.comparison.judge import Report
+from pilot.core.comparison.pairs import endings_of, first_pairs, numbers_of
 from pilot.core.records.vocabulary import Side, Verdict
 from pilot.runs.judging.criteria import Criteria
 from pilot.runs.judging.grouping import DivergenceGrouper
 from pilot.runs.judging.measuring import RERUN_KINDS, measure
 from pilot.runs.judging.verdicts import Judgement, Version, judge_run, version_of
 from pilot.runs.models import ReportedVersion
-from pilot.runs.models.state import OpenRun, RunState
+from pilot.runs.models.state import CountedPair, OpenRun, RunState
 from pilot.storage import bulk
 from pilot.versions.selectors import bridge_between
 
@@ -53,6 +57,21 @@ class RowBuilder:
         input_refs = entry.reports.input_refs()
         run.input_ref = input_refs[0] if input_refs else None
         measure(run, judged, criteria.judge, input_refs[1:])
+        pairs = list(self._counted_pairs(judged, criteria)) if judged.current.results and judged.shadow.results else []
+        run.rates_json = to_json(pairs).decode() if pairs else None
+
+    def _counted_pairs(self, judged: Judgement, criteria: Criteria) -> Iterator[CountedPair]:
+        judge, since_ns = criteria.judge, criteria.started_anew_ns
+        for place, (current, shadow) in enumerate(first_pairs(judged.current, judged.shadow, since_ns, judge)):
+            versions = version_of(current, criteria.ref), version_of(shadow, criteria.ref)
+            has_numbers = judge.varying and judge.is_success(current) and judge.is_success(shadow)
+            yield CountedPair(
+                since_ns,
+                int(place == 0),
+                self._version_id(criteria.id, Side.SHADOW, versions[1]),
+                endings_of(current, shadow, judge, self._bridge_for(criteria.project_id, *versions)),
+                numbers_of(current, shadow, judge.varying) if has_numbers else {},
+            )
 
     def _set_sides(self, run: RunState, criteria: Criteria, current: Report | None, shadow: Report | None) -> None:
         (run.current_ns, run.current_digest, run.current_status, run.current_duration_ms, run.current_version_id) = (

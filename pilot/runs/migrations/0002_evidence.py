@@ -293,6 +293,8 @@ class Migration(migrations.Migration):
                 ("copy", models.BigIntegerField()),
                 ("has_output", models.BigIntegerField()),
                 ("steps_on_current_alone", models.BigIntegerField()),
+                ("excused_current_failed", models.BigIntegerField()),
+                ("excused_shadow_failed", models.BigIntegerField()),
                 (
                     "automation",
                     models.ForeignKey(

@@ -1,6 +1,7 @@
 """An automation, and what belongs to it as a whole."""
 
 import time
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 
 from django.db import models
@@ -9,6 +10,11 @@ from pilot.access.models import Project
 from pilot.core.comparison.rules import ComparisonRule
 from pilot.core.settings import AutomationSettings, resolved
 from pilot.storage.fields import RefField
+
+
+def started_anew_ns(restarted_ns: int, cutover_periods: Iterable[Sequence[int | None]]) -> int:
+    """The last restart or rollback; 0 if there was none."""
+    return max([restarted_ns, *(end_ns or 0 for _, end_ns in cutover_periods)])
 
 
 class Automation(models.Model):
@@ -43,6 +49,10 @@ class Automation(models.Model):
     @cached_property
     def settings(self) -> AutomationSettings:
         return resolved(self.project.defaults, self.overrides)
+
+    @property
+    def started_anew_ns(self) -> int:
+        return started_anew_ns(self.evidence_restarted_ns, self.cutover_periods)
 
     @property
     def is_rejudging(self) -> bool:

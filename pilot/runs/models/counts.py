@@ -23,6 +23,10 @@ class MarkKind(IntEnum):
     RERUN = 13  # a clean run that hides an earlier result. Ref: the automation; key: that result's label
     REPLACED = 14  # likewise, but any run whose shadow now has another label
     INPUT = 15  # ref: the automation; key: an input ref that the run names besides that of its row
+    FAILED_ON_CURRENT = 16  # as for the next three, ref: the shadow's version; key: a StepId, or empty for the run
+    FAILED_ON_SHADOW = 17
+    FAILED_ON_BOTH = 18
+    LEFT_OUT = 19
 
 
 class Span(IntEnum):
@@ -105,6 +109,32 @@ class RuleCount(_ByTimeAndVersion):
 
     class Meta:
         constraints = _once("rule_count_once", "rule_id")
+
+
+class RateCount(models.Model):
+    """Of CountedPairs, for the whole run or one step. Its columns are those of FailureCounts."""
+
+    KEY = ("automation_id", "since_ns", "is_first", "version", "step_id")
+    COUNTS = ("pairs", "only_current", "only_shadow", "both_failed", "left_out", "added")
+
+    automation = models.ForeignKey(Automation, models.CASCADE, related_name="+", db_index=False)
+    since_ns = models.BigIntegerField()
+    is_first = models.SmallIntegerField()
+    version = models.BigIntegerField()
+    step_id = RefField()  # empty for the whole run
+    pairs = models.BigIntegerField()
+    only_current = models.BigIntegerField()
+    only_shadow = models.BigIntegerField()
+    both_failed = models.BigIntegerField()
+    left_out = models.BigIntegerField()
+    added = models.BigIntegerField()
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                fields=["automation", "since_ns", "version", "is_first", "step_id"], name="rate_count_once"
+            )
+        ]
 
 
 class StepTally(models.Model):

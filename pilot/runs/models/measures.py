@@ -37,6 +37,8 @@ class Measure(IntFlag):
     COPY = 1 << 22
     HAS_OUTPUT = 1 << 23
     STEPS_ON_CURRENT_ALONE = 1 << 24
+    EXCUSED_CURRENT_FAILED = 1 << 25  # excused, with a status that is listed as a failure on that side alone
+    EXCUSED_SHADOW_FAILED = 1 << 26
 
     @property
     def column(self) -> str:

@@ -52,6 +52,7 @@ class Run(models.Model):
     measures = models.IntegerField(null=True)
     output_hash = models.IntegerField(null=True)
     marks_json = models.TextField(null=True)  # the marks that follow from more than its row and its judged reports
+    rates_json = models.TextField(null=True)  # a list of CountedPair rows
 
     first_event_ns = models.BigIntegerField(null=True)
     last_event_ns = models.BigIntegerField(null=True)

@@ -39,6 +39,7 @@ class RunState:
     measures: int = 0
     output_hash: int | None = None
     marks_json: str | None = None
+    rates_json: str | None = None
     first_event_ns: int | None = None
     last_event_ns: int | None = None
     open_claim_ns: int | None = None
@@ -48,6 +49,16 @@ class RunState:
 
 COLUMNS = tuple(column.name for column in fields(RunState))
 row_of = attrgetter(*COLUMNS)
+
+
+class CountedPair(NamedTuple):
+    """The first results of a run's two sides, under one label of the shadow."""
+
+    since_ns: int  # the restart or rollback that it counts from
+    is_first: int  # 1 for the run's earliest label, which alone counts where all versions count together
+    version_id: int
+    endings: dict[str, int]
+    numbers: dict[str, list[float | None]]  # the varying ones, if both sides succeeded
 
 
 class Refusal(NamedTuple):

@@ -8,6 +8,7 @@ from django.db.models import Q, QuerySet
 
 from pilot.core.records.vocabulary import Verdict
 from pilot.core.times import DAY, HOUR
+from pilot.runs.evidence.rates import first_run_ns
 from pilot.runs.evidence.window import window_of
 from pilot.runs.judging.batch import RunBatch
 from pilot.runs.judging.locks import lock_automation
@@ -71,6 +72,8 @@ def _limit(automation: Automation, cutoff: int, now: int) -> int:
     if automation.is_rejudging:  # the counts cannot yet say what is evidence
         return 0
     window = window_of(automation, now)
+    if automation.settings.comparison == "rates" and window.cause != "cutover":  # rates know no window
+        cutoff = min(cutoff, first_run_ns(automation, window))
     return min(cutoff, window.start_ns, window.earliest_ns, *(window.compared.current_times() or ()))
 
 

@@ -32,6 +32,7 @@ EvidenceFigure = Literal[
     "both_failed",
     "failed_results",
 ]
+RateFigure = Literal["pairs", "current_failed", "shadow_failed", "only_current", "only_shadow", "left_out"]
 
 
 class RunFilter(Record):
@@ -48,6 +49,9 @@ class RunFilter(Record):
     rule: Annotated[Id | None, Field(description="Runs in which this rule excuses a difference.")] = None
     evidence: Annotated[
         EvidenceFigure | None, Field(description="The runs behind this figure of one automation's readiness.")
+    ] = None
+    rate: Annotated[
+        RateFigure | None, Field(description="The runs behind this figure of one automation's rates, or of `step`'s.")
     ] = None
     flag: Literal["anomaly", "current_failed", "derived"] | None = None
     workflow: OptionalRef = ""

@@ -17,6 +17,7 @@ from pilot.runs.counts.contributions import STEP_MARKS
 from pilot.runs.models import Automation, MarkKind, ReportedVersion, Run, StepTally, StoredObservation
 from pilot.runs.models.runs import IN_ANY_AUTOMATION
 from pilot.runs.search.figures import behind
+from pilot.runs.search.rate_figures import behind_rate
 from pilot.runs.search.schemas import RunFilter
 from pilot.runs.search.streams import UNINDEXED_TIME, Mark, Stream, finds_one, has_mark, in_time_order
 from pilot.storage.keyset import Listing
@@ -32,8 +33,8 @@ def filter_runs(actor: Actor, wanted: RunFilter) -> Listing[Run]:
     """Newest first. Rows come with their automation and project."""
     if wanted.step_status and not wanted.step:
         raise RefusedError("required", "is required with step_status", "step")
-    if wanted.evidence and not (wanted.project_id and wanted.automation_id):
-        raise RefusedError("required", "is required with evidence, as is project_id", "automation_id")
+    if (wanted.evidence or wanted.rate) and not (wanted.project_id and wanted.automation_id):
+        raise RefusedError("required", "is required with evidence or rate, as is project_id", "automation_id")
     automations = actor.scope(Automation.objects.all())
     if wanted.project_id:
         automations = automations.filter(project__ref=wanted.project_id)
@@ -53,7 +54,10 @@ def filter_runs(actor: Actor, wanted: RunFilter) -> Listing[Run]:
     marks += [Mark(MarkKind.FLAG, automation_ids, wanted.flag)] if wanted.flag else []
     times = time_bounds(wanted.since, wanted.until)
     streams = [Stream(columns, marks, few=Q(ref=wanted.run_id) if wanted.run_id else None, times=times)]
-    if wanted.workflow or wanted.workflow_version or wanted.step:
+    if wanted.rate:
+        automation = named_automation(actor, wanted.project_id, wanted.automation_id)
+        streams = behind_rate(wanted.rate, wanted.step, automation, streams[0])
+    elif wanted.workflow or wanted.workflow_version or wanted.step:
         streams = _by_version(streams[0], wanted)
     if wanted.evidence:
         automation = named_automation(actor, wanted.project_id, wanted.automation_id)

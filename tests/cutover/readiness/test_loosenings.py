@@ -25,6 +25,7 @@ LOOSER = {
     "require_outputs": (True, False),
     "min_success_share": (0.5, 0.1),
     "max_failure_increase": (None, 0.2),
+    "max_shift": (0.1, 0.5),
 }
 
 

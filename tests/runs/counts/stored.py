@@ -2,6 +2,7 @@
 
 from collections import Counter
 
+from pilot.runs.counts.rates import RATE_MARKS
 from pilot.runs.models import (
     DivergenceCount,
     DurationCount,
@@ -55,7 +56,7 @@ def stored_counts(automation):
     tallies = StepTally.objects.filter(version__automation=automation)
     for version, *key, n in tallies.values_list("version", "step_id", "metric", "bin", "n"):
         counts["step", versions[version], *key] += n
-    marks = RunMark.objects.filter(automation=automation)
+    marks = RunMark.objects.filter(automation=automation).exclude(kind__in=RATE_MARKS.values())
     for run, time_ns, kind, ref, *rest in marks.values_list("run__ref", "time_ns", "kind", "ref", "key", "earlier_ns"):
         name = MarkKind(kind).name
         owner = versions[ref] if name.startswith("STEP") else ref if name == "RULE" or ref != automation.pk else None

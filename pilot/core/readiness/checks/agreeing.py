@@ -2,7 +2,7 @@
 
 from pilot.core.facts import Check, CheckName, CheckState, Facts
 from pilot.core.phrases import counted, multiple
-from pilot.core.readiness.advice import no_runs, start_clean
+from pilot.core.readiness.advice import no_runs, or_compare_rates, start_clean
 from pilot.core.readiness.agreement import would_agree
 from pilot.core.settings import Policy
 
@@ -17,7 +17,7 @@ def divergences(facts: Facts, policy: Policy) -> Check:
         advice = "Mend the cause of each open divergence and mark it fixed, or accept its runs, or add a rule."
         if facts.current_hung and facts.current_hung * 2 >= facts.mismatches:
             advice = f"If the current side is only slower than the shadow, wait for it or raise grace_seconds. {advice}"
-        return Check(name, FAIL, f"{count:,} open", needs, detail, advice, see=("open",))
+        return or_compare_rates(Check(name, FAIL, f"{count:,} open", needs, detail, advice, see=("open",)), facts)
     if facts.untried_fixes:
         untried = counted(facts.untried_fixes, "fix", "fixes")
         if facts.is_cut_over:

@@ -37,5 +37,6 @@ def excuses(evidence: RunEvidence) -> list[Loosening]:
     found.sort(key=lambda loosening: -(loosening.runs or 0))
     if facts.excused * 2 > facts.compared:
         text = f"Most compared runs are excused, not matched: {facts.excused:,} of {facts.compared:,}."
+        text += " That includes those that differ by chance." * (facts.settings.comparison == "rates")
         found.insert(0, Loosening(kind="excused", text=text))
     return found

@@ -32,11 +32,13 @@ _INPUTS = {
     "min_soak_hours": ("Shortest soak, in hours", "From the oldest compared run to the newest."),
     "max_silence_hours": ("Longest silence, in hours", "How old the newest compared run may be."),
     "max_slowdown": ("Highest slowdown, as a factor", "The shadow's p95 duration over the current side's. 0 is off."),
-    "max_failure_increase": ("Highest rise in failures, in points", "After the cutover. Unset, it is 5 points."),
+    "max_failure_increase": ("Highest rise in failures, in points", "By rates, and after a cutover, where unset is 5."),
+    "max_shift": ("Largest shift of a varying number, in %", "By rates: how far its mean may move, either way."),
 }
 _PERCENT_RANGES = {
     **dict.fromkeys(("max_mismatch_rate", "max_failure_increase"), "above 0 and below 100"),
     **dict.fromkeys(("min_coverage", "min_success_share"), "from 0 to 100"),
+    "max_shift": "from 0 to 100,000",
 }
 _SAVED = "The policy is saved."
 
@@ -45,7 +47,9 @@ _SAVED = "The policy is saved."
 def automation_policy(request: PageRequest, pk: int) -> HttpResponse:
     automation = get_object_or_404(visible_automations(request.actor), pk=pk)
     if request.method == "POST":
-        configure_automation(request.actor, automation, {"policy": _patch(request.POST), **sent_revision(request.POST)})
+        configure_automation(
+            request.actor, automation, {"policy": policy_patch(request.POST), **sent_revision(request.POST)}
+        )
         return done(request, reverse("readiness", args=[pk]), _SAVED)
     project = automation.project
     inputs = _inputs(automation.overrides, resolved(project.defaults).policy)
@@ -66,7 +70,7 @@ def project_policy(request: PageRequest, pk: int) -> HttpResponse:
     project = get_object_or_404(visible_projects(request.actor), pk=pk)
     if request.method == "POST":
         patch = ProjectPatch.model_validate(
-            {"defaults": {"policy": _patch(request.POST)}, **sent_revision(request.POST)}
+            {"defaults": {"policy": policy_patch(request.POST)}, **sent_revision(request.POST)}
         )
         configure_project(request.actor, project, patch)
         return done(request, reverse("project-policy", args=[pk]), _SAVED)
@@ -103,7 +107,7 @@ def _as_typed(name: str, value: float | None) -> str:
     return "" if value is None else f"{Decimal(repr(value)).scaleb(2 if name in SHARES else 0).normalize():f}"
 
 
-def _patch(form: QueryDict) -> dict[str, Any]:
+def policy_patch(form: QueryDict) -> dict[str, Any]:
     """Checked here, so that a refusal speaks of percentages as the form does."""
     values = typed_values(Policy, form)
     for name in SHARES:
