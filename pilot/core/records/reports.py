@@ -14,6 +14,7 @@ from pilot.core.validation.values import (
     Fields,
     OptionalRef,
     OptionalStepId,
+    Tags,
     TextFields,
     list_of_at_most,
 )
@@ -57,6 +58,7 @@ class Observation(DurableRunSnapshot):
     duration_ms: Duration = None
     steps: Annotated[tuple[StepResult, ...], list_of_at_most(MAX_STEPS)] = ()
     fields: Fields = {}
+    tags: Tags = {}  # of the run's input, and never judged
 
 
 class ShadowComparison(Record):

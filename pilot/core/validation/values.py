@@ -21,6 +21,7 @@ from pilot.core.validation.shapes import (
 
 MAX_REFS = 1000
 MAX_FIELDS = 100
+MAX_TAGS = 10
 MAX_STEPS = 1000
 MAX_COUNT = 2**31 - 1
 MAX_DURATION_MS = 10**13
@@ -169,6 +170,7 @@ Fields = Annotated[dict[SafeRef, FieldValue], mapping_of_at_most(MAX_FIELDS), Af
 TextFields = Annotated[
     dict[SafeRef, SafeSummary], mapping_of_at_most(MAX_FIELDS), AfterValidator(_screened_in_key_order)
 ]
+Tags = Annotated[dict[SafeRef, SafeRef], mapping_of_at_most(MAX_TAGS), AfterValidator(_screened_in_key_order)]
 Time = Annotated[
     datetime | None,
     PlainValidator(parse_time),

@@ -33,10 +33,10 @@ def read_whole_rate(automation: Automation, window: Window) -> Rates:
 
 def read_rates(automation: Automation, window: Window) -> Rates:
     """With each step, and each varying number."""
-    summed = rate_counts(automation, window).values_list("step_id").annotate(*map(Sum, RateCount.COUNTS))
+    summed = rate_counts(automation, window).values_list("step_id").annotate(Min("pk"), *map(Sum, RateCount.COUNTS))
     rows: dict[str, dict[str, Any]] = {
         step_id: dict(zip(RateCount.COUNTS, map(int, counts), strict=True))
-        for step_id, *counts in summed.order_by(Min("pk"))
+        for step_id, _, *counts in summed.order_by("pk__min")
         if any(counts)
     }
     whole = FailureCounts(None, **rows.pop(WHOLE_RUN, {}))

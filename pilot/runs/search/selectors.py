@@ -25,7 +25,7 @@ from pilot.web.list_filters import time_bounds
 
 _FEW_MATCHES = 2000
 _SAMPLE = 100
-_AFTER_THE_STEPS = ("fields",)
+_AFTER_THE_STEPS = ("fields", "tags")
 _MOST_SPANNED = 50_000  # finding the times of more would take longer than walking back to them
 
 
