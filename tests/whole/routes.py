@@ -121,6 +121,7 @@ def writes(world):
         "automations/<int:pk>/settings/": ("approver", settings_form),
         "automations/<int:pk>/policy/": ("approver", {"window_days": "7"}),
         "automations/<int:pk>/restart-evidence/": ("approver", reason),
+        "automations/<int:pk>/rates/": ("approver", {"max_failure_increase": "5", "varying": "tokens"}),
         "automations/<int:pk>/offer/": ("approver", {"patch": json.dumps({"evidence_versions": "all"})}),
         "automations/<int:pk>/decide/": ("operator", roll_back),
         "divergences/<int:pk>/fix/": ("operator", reason),

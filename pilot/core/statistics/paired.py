@@ -14,7 +14,7 @@ from pilot.core.statistics.chance import SIGNIFICANCE
 
 _STAKES = (0.9, 0.75, 0.6, 0.48, 0.38, 0.3, 0.22, 0.15, 0.1, 0.06, 0.03, 0.01)
 _ENOUGH = -log(SIGNIFICANCE)
-_MOST_PAIRS = 10**8
+_MOST_PAIRS = 10**9
 
 
 class Paired(NamedTuple):
@@ -60,11 +60,17 @@ class Paired(NamedTuple):
     def is_above(self, limit: float, tried: int = 1) -> bool:
         return self.swapped.is_below(-limit, tried)
 
-    def pairs_needed(self, limit: float) -> int | None:
-        """Further ones until it is below `limit`, if they go as these did. None if that would never do."""
+    def pairs_needed(self, limit: float) -> int:
+        """Further ones until it is below `limit`, if they go as these did; or, where that would never do, evenly."""
+        each_way = [count / (self.pairs or 1) for count in (self.only_current, self.only_shadow)]
+        if self.difference >= limit:
+            each_way = [sum(each_way) / 2] * 2
 
         def is_enough(further: int) -> bool:
-            scale = 1 + further / self.pairs if self.pairs else 0
-            return Paired(self.pairs + further, self.only_current * scale, self.only_shadow * scale).is_below(limit)
+            only_current, only_shadow = (
+                self.only_current + further * each_way[0],
+                self.only_shadow + further * each_way[1],
+            )
+            return Paired(self.pairs + further, only_current, only_shadow).is_below(limit)
 
-        return bisect_left(range(_MOST_PAIRS), True, key=is_enough) if is_enough(_MOST_PAIRS) else None
+        return bisect_left(range(_MOST_PAIRS), True, key=is_enough)

@@ -32,7 +32,7 @@ def test_the_bounds_hold_the_difference_and_agree_with_the_test(counts):
 def test_the_pairs_needed_are_the_fewest_that_pass_at_the_same_rates():
     needed = Paired(100, 9, 9).pairs_needed(0.05)
     assert [Paired(n, 0.09 * n, 0.09 * n).is_below(0.05) for n in (99 + needed, 100 + needed)] == [False, True]
-    assert Paired(100, 2, 9).pairs_needed(0.05) is None
+    assert Paired(100, 2, 16).pairs_needed(0.05) > needed
 
 
 def test_the_error_of_a_mean_is_students():

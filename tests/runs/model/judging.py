@@ -279,6 +279,8 @@ class Run:
             "current_failed": meanings[0] in ("failure", "unlisted"),
             "shadow_failed": meanings[1] in ("failure", "unlisted"),
             "both_failed": meanings == ("failure", "failure"),
+            "excused_current_failed": self.verdict == "excused" and meanings == ("failure", "success"),
+            "excused_shadow_failed": self.verdict == "excused" and meanings == ("success", "failure"),
             "unlisted_status": "unlisted" in meanings,
             "copy": is_one_row
             or (current.trace_id and (current.trace_id, current.time) == (shadow.trace_id, shadow.time)),

@@ -2,6 +2,7 @@
 
 from math import comb
 
+from pilot.core.statistics.paired import Paired
 from tests.runs.model.judging import CLEAN, SECOND
 
 HOUR = 3600 * SECOND
@@ -121,6 +122,9 @@ class Evidence:
             checks["coverage"] = _passes(n / (settled_runs + len(self.passed_over)) >= policy["min_coverage"])
         if policy["require_outputs"]:
             checks["outputs"] = _passes(len(outputs) > n / 2 and (len(outputs) < 20 or len(set(outputs)) > 1))
+        alone = [len(_having(f"excused_{side}_failed", compared)) for side in ("current", "shadow")]
+        if Paired(n, *alone).is_above(0):
+            checks["outcomes"] = "fail"
         if self.reruns:
             checks["reruns"] = _passes(self._agrees(self.reruns))
         if _having("unlisted_status", compared):

@@ -46,20 +46,14 @@ def outcomes(facts: Facts, policy: Policy) -> Check | None:
     mend = f"Find why the shadow fails more often, and mend it. {start_clean(facts)}"
     if failures.lower > margin:
         return Check(name, FAIL, f"at least {points(failures.lower, margin)} points", needs, detail, mend, see=_SEE)
-    if (needed := failures.pairs_needed(margin)) is None:
-        detail += " At these rates, no number of runs would show it to be within the margin."
+    needed = f"about {counted(failures.pairs_needed(margin), 'more run')}"
+    advice = f"Keep both sides running for {needed}, or backfill."
+    if failures.difference >= margin:
+        detail += f" If that is chance, and the shadow is no worse, it takes {needed} to show it."
         return Check(
-            name,
-            INSUFFICIENT,
-            figure,
-            needs,
-            detail,
-            f"Keep both sides running, as this may be chance. {mend}",
-            see=_SEE,
+            name, INSUFFICIENT, figure, needs, detail, f"{advice} If the gap stays, mend the shadow.", see=_SEE
         )
-    detail += f" At these rates, it takes about {counted(needed, 'more run')}."
-    advice = f"Keep both sides running for about {counted(needed, 'more run')}, or backfill."
-    return Check(name, INSUFFICIENT, figure, needs, detail, advice, see=_SEE)
+    return Check(name, INSUFFICIENT, figure, needs, f"{detail} At these rates, it takes {needed}.", advice, see=_SEE)
 
 
 def _excused_failures(facts: Facts, policy: Policy) -> Check | None:
