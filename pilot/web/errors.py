@@ -10,6 +10,7 @@ from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.http.multipartparser import MultiPartParserError
 from django.template.loader import render_to_string
 
+from pilot.config.faults import Cause
 from pilot.core.errors import (
     ConflictError,
     ForbiddenError,
@@ -31,6 +32,14 @@ _STATUSES = {
     ThrottledError: 429,
 }
 _TITLES = {403: "Not allowed", 404: "Not found", 500: "Something went wrong", 503: "Unavailable for a moment"}
+# For a sender. The log has the fix, for whoever runs the server.
+_UNAVAILABLE: dict[Cause | None, str] = {
+    Cause.FULL: "the server's disk is full",
+    Cause.DISK_ERROR: "the server's disk is full or failing",
+    Cause.READ_ONLY: "the database is read-only",
+    Cause.LOCKED: "the database is busy",
+    Cause.UNREACHABLE: "the database is unreachable",
+}
 RETRY_AFTER_SECONDS = 2
 TOO_LARGE = Problem(None, "body_too_large", "a request holds at most 16 MiB")
 
@@ -63,8 +72,8 @@ def refuse(request: HttpRequest, status: int, problems: Sequence[Problem], revis
     return response
 
 
-def unavailable(request: HttpRequest) -> HttpResponse:
-    message = "the database is busy or unreachable; send the same request again"
+def unavailable(request: HttpRequest, cause: Cause | None) -> HttpResponse:
+    message = f"{_UNAVAILABLE.get(cause, 'the database is busy or unreachable')}; send the same request again"
     response = refuse(request, 503, [Problem(None, "unavailable", message)])
     response["Retry-After"] = str(RETRY_AFTER_SECONDS)
     return response

@@ -10,6 +10,7 @@ from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.middleware.common import CommonMiddleware
 
 from pilot.config.gateway import BODY_STALLED
+from pilot.config.faults import Cause, cause_of
 from pilot.core.errors import Problem, RefusedError
 from pilot.web.errors import TOO_LARGE, refuse, status_of, unavailable
 
@@ -75,9 +76,10 @@ class RefusalMiddleware:
         if isinstance(fault, RefusedError):
             request.refused_by = fault.rule  # type: ignore[attr-defined]
             return refuse(request, status_of(fault), fault.problems, getattr(fault, "revision", ""))
-        if isinstance(fault, OperationalError | InterfaceError | InternalError):
+        cause = cause_of(fault)
+        if isinstance(fault, OperationalError | InterfaceError | InternalError) or cause is Cause.FULL:
             logger.warning("the database is unavailable", exc_info=fault)
             if not connection.in_atomic_block:
                 connection.close()  # the next request connects afresh
-            return unavailable(request)
+            return unavailable(request, cause)
         return None

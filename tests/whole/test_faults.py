@@ -234,7 +234,7 @@ def test_a_full_disk_is_named_and_a_chain_outlives_it(tmp_path, small_disk):
             (small_disk / "ballast").write_bytes(bytes(32 * 2**20))
         answer = site.call("GET", "/healthz")
         assert (answer.status_code, answer.json()["database"], answer.json()["cause"]) == (503, "unwritable", "full")
-        wait_for(lambda: site.post("observations/", both(os.urandom(4).hex())).status_code == 503)
+        wait_for(lambda: site.post("observations/", both(os.urandom(4).hex())).text.count("disk is full"))
         wait_for(has_lost_its_thread)
         assert "the disk is full" in site.log.read_text()
         (small_disk / "ballast").unlink()
