@@ -9,8 +9,8 @@ from django.db import InterfaceError, InternalError, OperationalError, connectio
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.middleware.common import CommonMiddleware
 
-from pilot.config.gateway import BODY_STALLED
 from pilot.config.faults import Cause, cause_of
+from pilot.config.gateway import BODY_STALLED
 from pilot.core.errors import Problem, RefusedError
 from pilot.web.errors import TOO_LARGE, refuse, status_of, unavailable
 

@@ -69,6 +69,8 @@ def test_an_old_home_is_migrated_read_and_carried_on(dump, blank_site, seeded_si
 
     assert columns(site.home / "pilot.sqlite3") == columns(seeded_site.home / "pilot.sqlite3"), "a migration was edited"
     for address, answer in expected["answers"].items():
+        if answer.get("state") == "proposed":  # its loosenings are worked out anew, and not stored
+            answer.pop("loosenings", None)
         assert within(answer, site.get(address)) == answer, address
     assert site.send(both())["accepted"] == 2
     assert site.command("audit", "verify").returncode == 0

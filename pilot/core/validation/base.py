@@ -17,6 +17,7 @@ from pilot.core.validation.leaks import find_leak
 T = TypeVar("T")
 
 _MAX_PROBLEMS = 20
+_MAX_LOOKED_AT = 10_000
 _SHORT_IDENTIFIER = re.compile(r"[A-Za-z_][A-Za-z0-9_]{0,31}")
 _REWORDED = {
     "missing": ("required", "is required"),
@@ -70,9 +71,11 @@ class Record(BaseModel):
         try:
             return build(*args, **kwargs)
         except ValidationError as error:
-            details = error.errors(include_input=False, include_url=False)[:_MAX_PROBLEMS]
+            is_endless = error.error_count() > _MAX_LOOKED_AT  # listing a million faults takes a gigabyte
+            details = [] if is_endless else error.errors(include_input=False, include_url=False)[:_MAX_PROBLEMS]
         # Raised outside the except block, so that pydantic's error is not chained to it.
-        raise cls.refusal.of([_problem(detail) for detail in details])
+        too_many = Problem(None, "too_many", f"has more than {_MAX_LOOKED_AT:,} faults")
+        raise cls.refusal.of([_problem(detail) for detail in details] or [too_many])
 
     @classmethod
     def from_stored(cls, document: Mapping[str, Any]) -> Self:

@@ -103,8 +103,8 @@ class Loosening(Growing):
     text: str
     by: str | None = None
     at: Timestamp | None = None
-    runs: int | None = Field(None, description="The runs of the evidence that a rule or an acceptance excuses.")
-    after_first_run: bool = Field(False, description="It was made once the evidence had a compared run.")
+    runs: int | None = Field(default=None, description="Those of the evidence that a rule or an acceptance excuses.")
+    after_first_run: bool = Field(default=False, description="It was made once the evidence had a compared run.")
 
 
 class EvidencePeriod(Answer):

@@ -32,9 +32,9 @@ def form_inputs(above: Layer, own: Layer) -> dict[str, dict[str, Any]]:
 
 def form_patch(form: QueryDict, above: Layer, own: Layer) -> Layer:
     """A blank is inherited, but for the settings that are empty by default."""
-    typed = ({"varying": []} if "varying" in form else {}) | typed_values(ComparisonSettings, form)
+    typed: Layer = ({"varying": []} if "varying" in form else {}) | typed_values(ComparisonSettings, form)
     if "status_map" in form:
-        typed["status_map"] = _status_map(form["status_map"])
+        typed["status_map"] = _status_map(form.get("status_map", ""))
     typed = patched({}, {name: value for name, value in typed.items() if name not in form.getlist("inherit")})
     in_force, inherited = (resolved(*layers).model_dump(mode="json") for layers in ([above, own], [above]))
     return {

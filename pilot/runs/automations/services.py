@@ -60,8 +60,8 @@ def configure_project(actor: Actor, project: Project, patch: ProjectPatch) -> No
             categories = list(dict.fromkeys(patch.failure_categories))
         if (defaults, categories) == (project.defaults, project.failure_categories):
             return
-        for overrides in ({}, *(one.overrides for one in automations)):
-            require_a_margin(resolved(defaults, overrides))
+        for settings in (resolved(defaults), *(resolved(defaults, one.overrides) for one in automations)):
+            require_a_margin(settings)
         changes = _changes(resolved(project.defaults), resolved(defaults))
         if categories != project.failure_categories:
             changes["before"]["failure_categories"] = project.failure_categories

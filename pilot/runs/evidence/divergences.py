@@ -19,7 +19,7 @@ def unsettled_divergences(window: Window) -> Unsettled:
     found = Divergence.objects.filter(automation_id=window.automation_id, count__gt=0)
     if window.cause == "cutover":
         found = found.filter(Exists(Run.objects.filter(divergence=OuterRef("pk"), time_ns__gte=window.start_ns)))
-    rows = list(found.values_list("pk", "state", "decided_ns", "tried_by_run", named=True))
+    rows = list(found.only("state", "decided_ns", "tried_by_run"))
     fixes = [row for row in rows if row.state == Divergence.State.FIXED]
     untried = [fix for fix in fixes if fix.tried_by_run is None]
     if fixes and window.cause == "cutover":  # there may be no current side left to compare a run with

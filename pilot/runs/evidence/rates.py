@@ -17,6 +17,7 @@ from pilot.versions.selectors import active_version
 
 NEWEST_PAIRS = 2000
 _MOST_READ = 5 * NEWEST_PAIRS
+_SUMS: list[Sum[Any]] = [Sum(name) for name in RateCount.COUNTS]
 _HAS_NUMBERS = "%]}]%"  # how a stored pair ends that has some
 
 
@@ -26,17 +27,17 @@ def rate_counts(automation: Automation, window: Window) -> QuerySet[RateCount]:
 
 
 def read_whole_rate(automation: Automation, window: Window) -> Rates:
-    found = rate_counts(automation, window).filter(step_id=WHOLE_RUN).aggregate(*map(Sum, RateCount.COUNTS))
+    found = rate_counts(automation, window).filter(step_id=WHOLE_RUN).aggregate(*_SUMS)
     sums: dict[str, Any] = {name: int(found[f"{name}__sum"] or 0) for name in RateCount.COUNTS}
     return Rates(FailureCounts(None, **sums))
 
 
 def read_rates(automation: Automation, window: Window) -> Rates:
     """With each step, and each varying number."""
-    summed = rate_counts(automation, window).values_list("step_id").annotate(Min("pk"), *map(Sum, RateCount.COUNTS))
+    summed = rate_counts(automation, window).values_list("step_id").annotate(*_SUMS, first=Min("pk"))
     rows: dict[str, dict[str, Any]] = {
         step_id: dict(zip(RateCount.COUNTS, map(int, counts), strict=True))
-        for step_id, _, *counts in summed.order_by("pk__min")
+        for step_id, *counts, _ in summed.order_by("first")
         if any(counts)
     }
     whole = FailureCounts(None, **rows.pop(WHOLE_RUN, {}))

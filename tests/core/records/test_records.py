@@ -119,3 +119,9 @@ def test_the_recorder_checks_an_event_that_skipped_validation():
     with pytest.raises(UnsafeMetadataError):
         recorder.record_runner_shadow_event(unsafe)
     assert recorder.events() == []
+
+
+def test_a_record_with_endless_faults_is_refused_without_listing_them():
+    steps = [{"step_id": "a", "status": "ok", **{f"k{n}": 1 for n in range(20)}}] * 1000
+    with pytest.raises(UnsafeMetadataError, match="more than 10,000 faults"):
+        Observation.model_validate(observed("current", steps=steps))
