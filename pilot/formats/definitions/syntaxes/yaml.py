@@ -150,13 +150,13 @@ def _require_few_nodes(text: str) -> None:
     if sum(map(text.count, ",:-\n")) <= MAX_NODES:
         return
     count = depth = 0
-    event: Any
     for event in iter(yaml.CBaseLoader(text).get_event, None):
         if isinstance(event, yaml.NodeEvent):
             count += 1
             depth += isinstance(event, yaml.CollectionStartEvent)
             if count > MAX_NODES or depth > MAX_DEPTH:
-                raise (too_deep if depth > MAX_DEPTH else too_many_nodes)(event.start_mark.line + 1)
+                line = event.start_mark.line + 1 if event.start_mark else None
+                raise (too_deep if depth > MAX_DEPTH else too_many_nodes)(line)
         elif isinstance(event, yaml.CollectionEndEvent):
             depth -= 1
 
