@@ -86,10 +86,9 @@ class Reader:
         if not column_map.kept and any(map(_is_records, cells.values())):
             advice = "holds its records under a key; take the list out first, as `jq .KEY` does"
             raise RefusedError("wrapped_records", advice)
-        record = self._builder.build(cells, column_map)
         if column_map.unasked:
             self._format.drop(content, column_map.unasked)
-        return record
+        return self._builder.build(cells, column_map)
 
 
 def _is_records(value: object) -> bool:
