@@ -17,7 +17,7 @@ from pilot.versions.selectors import active_version
 
 NEWEST_PAIRS = 2000
 _MOST_READ = 5 * NEWEST_PAIRS
-_SUMS: list[Sum[Any]] = [Sum(name) for name in RateCount.COUNTS]
+_SUMS: list[Any] = [Sum(name) for name in RateCount.COUNTS]
 _HAS_NUMBERS = "%]}]%"  # how a stored pair ends that has some
 
 
