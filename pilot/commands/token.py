@@ -27,7 +27,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     from pilot.config.boot import boot
 
-    boot()
+    boot(create=arguments.action == "create")
     from pilot.access.schemas import NewToken
     from pilot.access.selectors import all_tokens
     from pilot.access.services.tokens import create_token, revoke_token, revoke_tokens

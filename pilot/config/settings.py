@@ -56,6 +56,7 @@ MIDDLEWARE = [
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "pilot.web.middleware.log_requests",
     "csp.middleware.CSPMiddleware",
+    "pilot.web.invisible.spell_out_invisible",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "pilot.web.middleware.SlashMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",

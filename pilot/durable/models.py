@@ -55,7 +55,7 @@ class Execution(models.Model):
 
     @cached_property
     def request(self) -> Request:
-        return REQUESTS[self.kind].model_validate_json(self.request_json)
+        return REQUESTS[self.kind].from_stored(json.loads(self.request_json))
 
     @cached_property
     def progress(self) -> dict[str, Any]:

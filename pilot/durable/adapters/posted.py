@@ -45,7 +45,7 @@ class PostedAdapter(SelfTimed):
 
     def load_run_snapshot(self, ref: SafeAutomationRunRef) -> DurableRunSnapshot:
         current = _found(self._ask(current_sides, run_key(ref)))
-        return Snapshot.model_validate({key: current[key] for key in Snapshot.model_fields if key in current})
+        return Snapshot.from_stored(current)
 
     def load_task_status(self, ref: SafeWorkTaskRef) -> SafeTaskSnapshot:
         """A task is a run, and its plan is that run's automation."""

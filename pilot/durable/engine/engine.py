@@ -47,7 +47,7 @@ def _register(kind: Kind, code: Callable[[Flow, Any], Outcome]) -> None:
     def workflow(values: dict[str, Any]) -> None:
         if (runtime := _runtime) is None:
             raise LeftPending
-        request = REQUESTS[kind].model_validate(values)
+        request = REQUESTS[kind].from_stored(values)
         # Posted data is read in moments; saying so first would double the writes.
         flow = Flow(runtime, DBOS.workflow_id or "", request, reports_progress=request.connection != POSTED)
         with _threads.running(flow.workflow_id):
@@ -179,7 +179,7 @@ class Engine:
         if status is EngineStatus.BROKEN:
             raise ConflictError("workflow_broke", "the workflow ended without an outcome; the log says where")
         written: Any = DBOS.list_workflow_steps(workflow_id)[-1]["output"]  # the comparison is always last
-        return Outcome.model_validate(written["answer"])
+        return Outcome.from_stored(written["answer"])
 
     def statuses(self, workflow_ids: Sequence[str]) -> dict[str, EngineStatus]:
         """A workflow that the history lacks is left out."""

@@ -233,7 +233,7 @@ class Flow:
         self._step_began_ns = self._step_began_ns or saved["began"]
         if "fault" in saved:
             return Failure(Fault(saved["fault"]), saved["detail"])
-        return fresh[0] if fresh else answer_type.model_validate(saved["answer"])
+        return fresh[0] if fresh else answer_type.from_stored(saved["answer"])
 
     def _patiently(self, work: Callable[[], T]) -> T:
         while True:

@@ -57,7 +57,9 @@ def automation_detail(request: PageRequest, pk: int) -> HttpResponse:
     automation = get_object_or_404(visible_automations(request.actor), pk=pk)
     query = read_record(OverviewQuery, request.GET)
     [activity] = activities([automation], query.days)
-    runs = filter_runs(request.actor, RunFilter(project_id=automation.project.ref, automation_id=automation.ref))
+    runs = filter_runs(
+        request.actor, RunFilter.model_construct(project_id=automation.project.ref, automation_id=automation.ref)
+    )
     context = {
         "automation": automation,
         "query": query,

@@ -23,7 +23,7 @@ def intake_detail(request: PageRequest, pk: int) -> HttpResponse:
         values = {"safe_summary": "", "context_refs": []} | typed_values(IntakePatch, request.POST)
         change_intake(request.actor, intake, IntakePatch.model_validate(values))
         return done(request, reverse("intake", args=[pk]), "The intake is saved.")
-    its_runs = RunFilter(project_id=intake.project.ref, input_ref=intake.input_ref)
+    its_runs = RunFilter.model_construct(project_id=intake.project.ref, input_ref=intake.input_ref)
     context = {
         "intake": intake,
         "revision": revision_of(shown_of_intake(intake)),

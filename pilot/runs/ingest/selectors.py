@@ -152,7 +152,7 @@ def events_and_settings(
             " WHERE r.ref IN ({}) AND r.automation_id + 0 = %s AND e.boundary IN ({})",
             *(refs, automation_id, [boundary.value for boundary in boundaries]),
         ):
-            events[*names, ref].append(RunnerShadowEvent.model_validate(_dated(document, observed_ns)))
+            events[*names, ref].append(RunnerShadowEvent.from_stored(_dated(document, observed_ns)))
     return [(events[key], settings[key[:2]]) for key in keys]
 
 
