@@ -112,6 +112,12 @@ document.addEventListener("htmx:afterSwap", ({ target }) => {
   if (!form || !target.matches(".outcome")) return;
   const refused = all("[data-field]", target).map((problem) => problem.dataset.field.split(".").at(-1));
   for (const input of form.elements) input.ariaInvalid = input.name && refused.includes(input.name) ? "true" : null;
+  // A refusal names a field by its key. The form has its own word for it.
+  for (const problem of all("[data-field]:has(strong)", target)) {
+    const label = form.elements.namedItem(problem.dataset.field.split(".").at(-1))?.labels?.[0];
+    const words = label?.firstChild?.nodeType === Node.TEXT_NODE && label.firstChild.textContent.trim();
+    if (words) problem.querySelector("strong").textContent = words;
+  }
   form.querySelector("[aria-invalid]")?.focus();
   target.scrollIntoView({ block: "nearest" });
 });

@@ -69,8 +69,9 @@ def restore(source: Path, home: Path, *, prepare: Callable[[Path], object] = lam
             prepare(scratch)
             with locked(home):
                 _require_empty(home)
-                for name in names:
-                    _put_in_place(scratch / name, home / name)
+                for name in _FILES:  # `prepare` may have made a key, and migrated under it
+                    if (scratch / name).exists():
+                        _put_in_place(scratch / name, home / name)
 
 
 def _copy_databases(home: Path, folder: Path) -> list[str]:

@@ -31,7 +31,6 @@ _BODIES: dict[str, Any] = {
     "intakes/": {"project_id": PROJECT, "kind": "jira_issue_key", "ticket_key": "OPS-1"},
     "versions/": {"project_id": PROJECT, "filename": "billing.json", "source": json.dumps(_DEFINITION)},
     "versions/{id}/renames/": _RENAME,
-    "versions/{id}/renames/withdraw/": _RENAME,
     "imports/check/": _ROWS,
     "imports/{id}/rows/": _ROWS,
     "rules/preview/": _RULE,

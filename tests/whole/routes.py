@@ -86,7 +86,6 @@ def writes(world):
         "versions/": ("reporter", version | {"filename": "w.json"}),
         "versions/<int:pk>/approve/": ("approver", reason),
         "versions/<int:pk>/renames/": ("approver", rename),
-        "versions/<int:pk>/renames/withdraw/": ("approver", rename),
         "versions/<int:pk>/decline/": ("approver", reason),
         "projects/<int:pk>/": ("approver", {"failure_categories": ["quota"], "defaults": settings}),
         "automations/<int:pk>/": ("approver", settings),
