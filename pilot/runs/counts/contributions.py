@@ -21,11 +21,10 @@ MARKED_MEASURES = {
     measure.value: measure.column
     for measure in (Measure.ANOMALY, Measure.CURRENT_FAILED, Measure.DERIVED, Measure.REFUSED)
 }
-STEP_MARKS = {
-    "blocked": MarkKind.STEP_BLOCKED,
-    "failed": MarkKind.STEP_FAILED,
-    "skipped": MarkKind.STEP_SKIPPED,
+NOT_OK_MARKS = {"blocked": MarkKind.STEP_BLOCKED, "failed": MarkKind.STEP_FAILED, "skipped": MarkKind.STEP_SKIPPED}
+STEP_MARKS = NOT_OK_MARKS | {
     StepTally.FIRST_FAILURE: MarkKind.STEP_FIRST_FAILURE,
+    StepTally.RETRIED: MarkKind.STEP_RETRIED,
 }
 bin_of = lru_cache(maxsize=8192)(histogram.bin_of)  # whole milliseconds repeat
 
@@ -42,8 +41,11 @@ def step_items(version_id: int | None, report: Report | None) -> list[StepItem]:
     # A derived side's steps are pilot's own, not the workflow's.
     if version_id is None or report is None or "steps" not in report.document or report.origin == Origin.DERIVED:
         return []
-    found, has_failed = [], False
-    for step_id, items in last_results(report.document["steps"]).items():
+    found, has_failed, steps = [], False, report.document["steps"]
+    failed_tries = [(step["step_id"], step.get("item", "")) for step in steps if step["status"] == "failed"]
+    ended = last_results(steps)
+    recovered = {step_id for step_id, item in failed_tries if ended[step_id][item]["status"] == "ok"}
+    for step_id, items in ended.items():
         worst = worst_of(items)
         found.append((version_id, step_id, worst["status"], 0))
         longest = worst if len(items) == 1 else max(items.values(), key=lambda item: item.get("duration_ms", -1))
@@ -52,6 +54,8 @@ def step_items(version_id: int | None, report: Report | None) -> list[StepItem]:
         if worst["status"] == "failed" and not has_failed:
             found.append((version_id, step_id, StepTally.FIRST_FAILURE, 0))
             has_failed = True
+        if step_id in recovered and worst["status"] == "ok":
+            found.append((version_id, step_id, StepTally.RETRIED, 0))
     return found
 
 

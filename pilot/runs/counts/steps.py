@@ -10,11 +10,12 @@ from pilot.runs.models import ReportedVersion, StepTally
 from pilot.versions.models import Workflow
 
 FIRST_FAILURE = StepTally.FIRST_FAILURE
+RETRIED = StepTally.RETRIED
 
 
 @dataclass
 class StepCounts:
-    counts: Counter[str] = field(default_factory=Counter)  # by status, with first failures beside them
+    counts: Counter[str] = field(default_factory=Counter)  # by status, with first failures and retries beside them
     durations: Counter[int] = field(default_factory=Counter)  # by bin
 
 

@@ -27,6 +27,7 @@ class MarkKind(IntEnum):
     FAILED_ON_SHADOW = 17
     FAILED_ON_BOTH = 18
     LEFT_OUT = 19
+    STEP_RETRIED = 20  # ref: the reported version; key: the StepId
 
 
 class Span(IntEnum):
@@ -141,11 +142,12 @@ class StepTally(models.Model):
     """By raw StepId; renames resolve on reading. Each run's last result for a step counts once."""
 
     FIRST_FAILURE = "first_failure"
+    RETRIED = "retried"
     DURATION = "duration"
 
     version = models.ForeignKey(ReportedVersion, models.PROTECT, related_name="step_tallies", db_index=False)
     step_id = RefField()
-    metric = models.TextField()  # a step's status, or one of the two above
+    metric = models.TextField()  # a step's status, or one of the three above
     bin = models.IntegerField()  # for a duration; otherwise 0
     n = models.BigIntegerField()
 

@@ -57,7 +57,7 @@ class RunFilter(Record):
     workflow: OptionalRef = ""
     workflow_version: OptionalRef = ""
     step: Annotated[OptionalStepId, Field(description="Runs that reported this StepId.")] = ""
-    step_status: Literal["ok", "blocked", "failed", "skipped", "first_failure"] | None = None
+    step_status: Literal["ok", "blocked", "failed", "skipped", "first_failure", "retried"] | None = None
     side: Annotated[Side | None, Field(description="The side that the workflow and step filters look at.")] = None
 
 

@@ -13,7 +13,7 @@ from pilot.core.errors import RefusedError
 from pilot.core.records.intake import input_refs_meant
 from pilot.core.records.vocabulary import Side
 from pilot.runs.automations.selectors import named_automation
-from pilot.runs.counts.contributions import STEP_MARKS
+from pilot.runs.counts.contributions import NOT_OK_MARKS, STEP_MARKS
 from pilot.runs.models import Automation, MarkKind, ReportedVersion, Run, StepTally, StoredObservation
 from pilot.runs.models.runs import IN_ANY_AUTOMATION
 from pilot.runs.search.figures import behind
@@ -95,7 +95,7 @@ def _by_version(stream: Stream, wanted: RunFilter) -> list[Stream]:
             continue
         tests = [_reported_step(side, wanted.step)] if wanted.step else []
         if wanted.step_status:  # ok: the one status that has no mark
-            tests.append(~has_mark(STEP_MARKS.values(), ids, wanted.step))
+            tests.append(~has_mark(NOT_OK_MARKS.values(), ids, wanted.step))
         streams.append(stream._replace(columns={**stream.columns, f"{side}_version_id": ids}, tests=tests))
     return streams
 

@@ -44,6 +44,12 @@ def _of_steps(run):
         yield "version", version
         ends = [(step_id, worst(items)) for step_id, items in steps.items()]
         ends += [(step_id, "first_failure") for step_id, status in ends if status == "failed"][:1]
+        failed = [(step["step_id"], step["item"]) for step in report.steps if step["status"] == "failed"]
+        ends += [
+            (step_id, "retried")
+            for step_id, items in steps.items()
+            if worst(items) == "ok" and any(one["status"] == "ok" and (step_id, one["item"]) in failed for one in items)
+        ]
         for step_id, metric in ends:
             yield "step", version, step_id, metric, 0
             if metric != "ok":
