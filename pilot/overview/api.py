@@ -9,6 +9,7 @@ from rest_framework.request import Request
 
 from pilot.core.records.vocabulary import ActivityStatus, Side
 from pilot.core.roles import Capability
+from pilot.core.statistics.worsening import Way
 from pilot.overview.schemas import CreditQuery
 from pilot.overview.selectors.credit import UNLABELLED, Results, StepCredit, step_credit
 from pilot.versions import selectors
@@ -23,15 +24,15 @@ class StepResults(Answer):
     failed: int
     skipped: int
     first_failures: int
+    retried: int = Field(description="Runs in which it ended ok after a failed try.")
     failure_rate: float | None
     p50_ms: float | None
     p95_ms: float | None
 
     @classmethod
     def of(cls, step_id: str, results: Results, **more: Any) -> Self:
-        figures = {
-            name: getattr(results, name) for name in ("runs", "first_failures", "failure_rate", "p50_ms", "p95_ms")
-        }
+        names = ("runs", "first_failures", "retried", "failure_rate", "p50_ms", "p95_ms")
+        figures = {name: getattr(results, name) for name in names}
         return cls(
             step_id=step_id, **{status.value: results.counts[status] for status in ActivityStatus}, **figures, **more
         )
@@ -44,6 +45,8 @@ class StepInVersion(StepResults):
 class StepCreditRow(StepResults):
     versions: list[str] = Field(description="The labels of the versions that have this step, oldest first.")
     by_version: dict[str, StepInVersion] = Field(description='By label; "" holds the runs that reported none.')
+    worse: list[Way] = Field(description="How the newest version that ran it is worse than an earlier one.")
+    worse_than: dict[Way, str] = Field(description="For each of those, the earlier version's label.")
 
 
 class StepCreditList(Answer):
@@ -61,7 +64,8 @@ def _credit_row(step: StepCredit) -> StepCreditRow:
     by_version = {
         label: StepInVersion.of(step_id, results, rose_since=results.rose_since) for label, step_id, results in cells
     }
-    return StepCreditRow.of(step.history.step_id, step.total, versions=list(step.history.ids), by_version=by_version)
+    more = {"versions": list(step.history.ids), "by_version": by_version}
+    return StepCreditRow.of(step.history.step_id, step.total, **more, worse=list(step.worse), worse_than=step.worse)
 
 
 class WorkflowSteps(ApiView):

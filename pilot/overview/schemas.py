@@ -14,7 +14,8 @@ class CreditQuery(Record):
     side: Side = Side.CURRENT
 
 
-class CreditPageQuery(CreditQuery):
+class CreditPageQuery(Record):
+    side: Side | None = None  # both
     page: PageNumber = 1
     versions: PageNumber = 1  # a page of them, newest first
 

@@ -1,6 +1,10 @@
 import itertools
+import re
+from html import unescape
+from urllib.parse import parse_qsl
 
 import pytest
+from django.urls import reverse
 
 from pilot.overview.selectors.credit import history_cut_off
 from pilot.versions.models import Version
@@ -123,3 +127,25 @@ def test_the_history_that_a_rewrite_cuts_off_leaves_out_declared_renames(api):
     ran(api, "2", "a", "b", "c", times=3)
     ran(api, "2", "a", "b", side="shadow")
     assert history_cut_off(Version.objects.get(pk=rewrite["id"])) == ([("b", 5, 1), ("c", 3, 0)], 5, 1)
+
+
+def test_a_step_that_got_worse_is_named_with_both_sides_and_its_figures_list_their_runs(api, signed_in):
+    recorded(api, chain("a", "b")), recorded(api, chain("a", "b>c"))
+    for side in ("current", "shadow"):
+        ran(api, "1", "a", "b", side=side, times=20)
+    ran(api, "2", "a", "c", times=20)
+    ran(api, "2", "a=blocked", "c=failed", "c", side="shadow", times=12)
+    ran(api, "2", "a=skipped", "c=failed", "c=failed", side="shadow")
+    assert credit(api, "retried", "worse") == {"a": (0, []), "c": (0, [])}
+    assert credit(api, "retried", "worse", "worse_than", side="shadow") == {
+        "a": (0, ["blocked"], {"blocked": "1"}),
+        "c": (12, ["retried"], {"retried": "1"}),
+    }
+    assert len(api.rows("runs/", step="c", step_status="ok", side="shadow")) == 12
+    page = signed_in("viewer").get(reverse("step-credit", args=[api.one("workflows/")["id"]])).text
+    assert "is retried more often on the shadow side: 92.3% in version 2, against 0%" in page
+    links = re.findall(r'href="/runs/\?([^"]*)">(\d+) ([a-z]+)', page)
+    assert {words for *_, words in links} == {"runs", "first", "retried", "blocked", "skipped"}
+    assert {dict(parse_qsl(unescape(query)))["side"] for query, *_ in links} == {"current", "shadow"}
+    for query, count, _ in links:
+        assert len(api.rows("runs/", **dict(parse_qsl(unescape(query))))) == int(count), query

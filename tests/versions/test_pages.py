@@ -134,6 +134,7 @@ def test_each_cell_of_step_credit_links_to_exactly_its_runs(api, signed_in):
     assert [{row["run_id"] for row in api.get(f"runs/{query}")["results"]} for query in queries] == [
         {"r0", "r1"},
         {"r1"},
+        {"r1"},
         {"r2"},
     ]
     for words in ("renamed from <code>a &amp; b", "began here", "ended here", "<code>ghost", "<code>7</code> (1 run)"):

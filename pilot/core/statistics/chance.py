@@ -1,8 +1,8 @@
-"""Whether a failure rate rose by more than chance would explain."""
+"""Whether a failure rate or a duration rose by more than chance would explain."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from math import exp, lgamma
+from math import erfc, exp, lgamma, sqrt
 
 SIGNIFICANCE = 0.05
 
@@ -34,12 +34,26 @@ def chance_of_rise(before: Failures, after: Failures) -> float:
     return min(chance, 1.0)
 
 
+def chance_of_longer(before: Mapping[int, int], after: Mapping[int, int]) -> float:
+    """Mann–Whitney on counts by bin, one-sided. Ties do not narrow the variance, so one odd run proves nothing."""
+    earlier, wins = 0, 0.0
+    for number in sorted({*before, *after}):
+        wins += after.get(number, 0) * (earlier + before.get(number, 0) / 2)
+        earlier += before.get(number, 0)
+    later = sum(after.values())
+    return erfc((wins - earlier * later / 2) / sqrt(earlier * later * (earlier + later + 1) / 6)) / 2
+
+
 def rose_beyond_chance(pairs: Sequence[tuple[Failures, Failures]]) -> list[bool]:
-    """One answer for each step of a version. Holm's correction keeps a large workflow from flagging one by luck."""
-    chances = [chance_of_rise(before, after) for before, after in pairs]
-    flags = [False] * len(pairs)
-    for rank, index in enumerate(sorted(range(len(pairs)), key=chances.__getitem__)):
-        if chances[index] > SIGNIFICANCE / (len(pairs) - rank):
+    """One answer for each step of a version."""
+    return beyond_chance([chance_of_rise(before, after) for before, after in pairs])
+
+
+def beyond_chance(chances: Sequence[float]) -> list[bool]:
+    """Holm's correction, which keeps a large workflow from flagging a step by luck."""
+    flags = [False] * len(chances)
+    for rank, index in enumerate(sorted(range(len(chances)), key=chances.__getitem__)):
+        if chances[index] > SIGNIFICANCE / (len(chances) - rank):
             break
         flags[index] = True
     return flags

@@ -1,7 +1,7 @@
 """Step credit: the step tallies of a workflow's runs, resolved through its versions and their renames on reading."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
@@ -9,8 +9,9 @@ from typing import NamedTuple
 from pilot.core.records.vocabulary import ActivityStatus, Side
 from pilot.core.statistics.chance import Failures, rose_beyond_chance
 from pilot.core.statistics.histogram import percentile
+from pilot.core.statistics.worsening import StepSample, Way, worsenings
 from pilot.core.stepids.lineage import StepHistory
-from pilot.runs.counts.steps import FIRST_FAILURE, StepCounts, runs_by_label, step_counts
+from pilot.runs.counts.steps import FIRST_FAILURE, RETRIED, StepCounts, runs_by_label, step_counts
 from pilot.versions.models import TOOK_EFFECT, Version, VersionState, Workflow
 from pilot.versions.selectors import history, step_histories
 
@@ -36,6 +37,10 @@ class Results(StepCounts):
         return self.counts[FIRST_FAILURE]
 
     @property
+    def retried(self) -> int:
+        return self.counts[RETRIED]
+
+    @property
     def failure_rate(self) -> float | None:
         return self.failed / self.runs if self.runs else None
 
@@ -53,6 +58,8 @@ class StepCredit:
     history: StepHistory
     # By label and by the id that was reported. Only an unlabelled run can use any of a step's ids.
     cells: dict[tuple[str, str], Results] = field(default_factory=dict)
+    newest: str | None = None  # the label that `worse` is about
+    worse: dict[Way, str] = field(default_factory=dict)  # than the version with this label
 
     @cached_property
     def total(self) -> Results:
@@ -76,7 +83,7 @@ class Stray(NamedTuple):
 
 @dataclass
 class Credit:
-    versions: list[Version]  # oldest first: those that took effect, and any other that this side ran
+    versions: list[Version]  # oldest first: those that took effect, and any other that was run
     steps: list[StepCredit]  # the active version's in transition order, then the others as they first appeared
     runs_by_label: Counter[str]  # every label that this side reported
     strays: list[Stray]
@@ -89,19 +96,33 @@ class Credit:
 
 
 def step_credit(workflow: Workflow, side: Side) -> Credit:
-    runs = runs_by_label(workflow, side)
-    versions = [found for found in history(workflow) if found.state in TOOK_EFFECT or runs[found.label]]
-    steps = [StepCredit(found) for found in step_histories(versions)]
+    return credit_of_sides(workflow, [side])[side]
+
+
+def credit_of_sides(workflow: Workflow, sides: Sequence[Side]) -> dict[Side, Credit]:
+    """Over the same versions, so that their steps line up."""
+    runs = {side: runs_by_label(workflow, side) for side in sides}
+    ran = {label for by_label in runs.values() for label in by_label}
+    versions = [found for found in history(workflow) if found.state in TOOK_EFFECT or found.label in ran]
+    histories = step_histories(versions)
+    return {side: _credit(versions, histories, runs[side], step_counts(workflow, side)) for side in sides}
+
+
+def _credit(
+    versions: list[Version], histories: list[StepHistory], runs: Counter[str], counts: dict[tuple[str, str], StepCounts]
+) -> Credit:
+    steps = [StepCredit(found) for found in histories]
     owners = _owners(steps)
     labels = {UNLABELLED, *(version.label for version in versions)}
     strays = []
-    for (label, step_id), counted in step_counts(workflow, side).items():
+    for (label, step_id), counted in counts.items():
         results = Results(counted.counts, counted.durations)
         if owner := owners.get((label, step_id)):
             owner.cells[label, step_id] = results
         elif label in labels:
             strays.append(Stray(label, step_id, results.runs))
     _flag_rises(versions, steps)
+    _flag_worse(versions, steps)
 
     active = next(version for version in versions if version.state == VersionState.ACTIVE)
     in_order = [owners[active.label, step_id] for step_id in active.step_ids]
@@ -133,6 +154,24 @@ def _flag_rises(versions: list[Version], steps: list[StepCredit]) -> None:
         pairs = [(Failures(old.failed, old.runs), Failures(new.failed, new.runs)) for _, old, new in rows]
         for (since, _, results), has_risen in zip(rows, rose_beyond_chance(pairs), strict=True):
             results.rose_since = since if has_risen else None
+
+
+def _flag_worse(versions: list[Version], steps: list[StepCredit]) -> None:
+    """Compares the newest version that ran each step with all before it. A declined or stale one is neither."""
+    took_effect = {version.label for version in versions if version.state in TOOK_EFFECT}
+    standing = took_effect | {version.label for version in versions if version.state == VersionState.AWAITING_APPROVAL}
+    compared = []
+    for step in steps:
+        samples = {
+            label: StepSample(results.runs, results.counts, results.durations)
+            for label, step_id in step.history.ids.items()
+            if label in standing and (results := step.cells.get((label, step_id)))
+        }
+        if samples:
+            step.newest, newest = samples.popitem()
+            compared.append((step, ({label: samples[label] for label in samples if label in took_effect}, newest)))
+    for (step, _), worse in zip(compared, worsenings([samples for _, samples in compared]), strict=True):
+        step.worse = worse
 
 
 def _sum(parts: Iterable[Results]) -> Results:
