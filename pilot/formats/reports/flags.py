@@ -48,7 +48,7 @@ def parse_options(
         renames=dict(_rename(pair) for pair in map),
         run_id=RunIdTemplate(run_id.strip()) if run_id.strip() else None,
         format=_choice(format, tuple(FORMATS), "--format"),
-        zone=_zone(timezone.strip()),
+        zone=named_zone(timezone.strip(), "--timezone"),
         date_order=_choice(date_order, DATE_ORDERS, "--date-order"),
         decimal_mark=_choice(decimal_mark, DECIMAL_MARKS, "--decimal-mark"),
         encoding=_encoding(encoding.strip()),
@@ -87,14 +87,14 @@ def _default(pair: str) -> tuple[str, str]:
     raise RefusedError("invalid_option", f"must be KEY=VALUE, such as workflow_version=7; {_KEYS}", "--set")
 
 
-def _zone(name: str) -> tzinfo | None:
+def named_zone(name: str, option: str | None = None) -> tzinfo | None:
     if not name:
         return None
     if name.upper() in ("UTC", "Z"):
         return UTC
     if known := next((zone for zone in available_timezones() if zone.lower() == name.lower()), None):
         return ZoneInfo(known)
-    raise RefusedError("invalid_option", "must be a time zone's name, such as Europe/Berlin or UTC", "--timezone")
+    raise RefusedError("invalid_option", "must be a time zone's name, such as Europe/Berlin or UTC", option)
 
 
 def _encoding(name: str) -> str:

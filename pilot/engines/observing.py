@@ -1,0 +1,100 @@
+"""Turns an engine's run into an observation. This is where all that the file does not name is left behind."""
+
+from datetime import UTC, datetime
+from typing import Any, NamedTuple
+
+from pilot.client.hashing import keyed_hash
+from pilot.core.errors import Problem, RefusedError
+from pilot.core.records.refusals import refused_row
+from pilot.core.records.reports import Observation
+from pilot.core.times import to_ns
+from pilot.core.validation.values import checked_ref
+from pilot.engines.base import EngineRun, EngineStep
+from pilot.engines.run_keys import as_text, run_id_of
+from pilot.engines.settings import Pick, Source
+
+_NEVER = datetime.fromtimestamp(0, UTC)
+
+
+class Observed(NamedTuple):
+    """`row` is safe to send, as an import takes it. Of a rejected run, it has the rule, and its key if it has one."""
+
+    row: dict[str, Any]
+    pipeline: str
+    trace_id: str
+    problem: Problem | None = None
+
+
+def observe(source: Source, run: EngineRun, hash_key: str, refusal: RefusedError | None = None) -> Observed:
+    """`refusal` is for a run whose details could not be had."""
+    trace_id = _if_safe(run.trace_id or run.id)
+    record: dict[str, Any] = {"side": source.side.value}
+    try:
+        record["run"] = {
+            "project_id": source.project,
+            "automation_id": source.automation_of(run.pipeline),
+            "run_id": run_id_of(run, source.settings_of(run.pipeline)),
+            "trace_id": trace_id,
+            "task_id": _if_safe(run.task_id),
+        }
+        if refusal is None:
+            observation = Observation.model_validate(record | _content(source, run, hash_key))
+            return Observed(observation.model_dump(mode="json", exclude_defaults=True), run.pipeline, trace_id)
+    except RefusedError as raised:
+        refusal = refusal or raised
+    return Observed(refused_row(record, refusal.rule), run.pipeline, trace_id, refusal.problems[0])
+
+
+def _content(source: Source, run: EngineRun, hash_key: str) -> dict[str, Any]:
+    content = {
+        "status": run.status.value,
+        "attempt_count": run.attempt,
+        "observed_at": run.at,
+        "workflow": source.workflow_of(run.pipeline),
+        "workflow_version": _if_safe("_".join(run.version.split())),
+    }
+    if not run.status.is_final:
+        return content
+    settings = source.settings_of(run.pipeline)
+    tags = _picked(run, "tags", settings.tags, hash_key)
+    return content | {
+        "duration_ms": _milliseconds(run.started, run.at),
+        "steps": [_step(step) for step in sorted(run.steps, key=lambda step: step.ended or _NEVER)],
+        "fields": _picked(run, "fields", settings.fields, hash_key),
+        "tags": {name: as_text(value) for name, value in tags.items() if value != ""},
+    }
+
+
+def _step(step: EngineStep) -> dict[str, Any]:
+    return {
+        "step_id": step.name,
+        "status": step.status,
+        "item": step.item,
+        "completed_at": step.ended,
+        "duration_ms": _milliseconds(step.started, step.ended),
+    }
+
+
+def _picked(run: EngineRun, kind: str, picks: dict[str, Pick], hash_key: str) -> dict[str, Any]:
+    values = {}
+    for name, pick in picks.items():
+        document = run.params if pick.params else run.outputs.get(pick.output)
+        if document is None or (value := pick.compiled.find(document, f"{kind}.{name}")) is None:
+            continue
+        if not pick.hash and isinstance(value, dict | list):
+            message = "is a list or an object; pick one value of it, or keep its hash with `hash = true`"
+            raise RefusedError("not_a_scalar", message, f"{kind}.{name}")
+        values[name] = keyed_hash(value, hash_key) if pick.hash else value
+    return values
+
+
+def _if_safe(ref: str) -> str:
+    """People type some of an engine's ids. None of them is compared, so one that may not be kept costs no run."""
+    try:
+        return checked_ref(ref)
+    except RefusedError:
+        return ""
+
+
+def _milliseconds(since: datetime | None, until: datetime | None) -> int | None:
+    return max(0, round((to_ns(until) - to_ns(since)) / 1e6)) if since and until else None
