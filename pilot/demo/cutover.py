@@ -1,4 +1,4 @@
-"""Four automations: one ready and proposed, one diverging, one short of evidence, and one cut over and well."""
+"""Five automations: ready and proposed, diverging, short of evidence, cut over and well, and an agent."""
 
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
@@ -9,6 +9,7 @@ from pilot.cutover.decisions.schemas import NewDecision
 from pilot.cutover.decisions.services import approve_decision, submit_decision
 from pilot.cutover.readiness.schemas import Justification
 from pilot.cutover.readiness.services import refresh_all
+from pilot.demo import agent
 from pilot.demo.users import DemoUsers
 from pilot.runs.imports.schemas import ImportRows
 from pilot.runs.imports.services import add_rows, start_import
@@ -27,6 +28,7 @@ def fill(users: DemoUsers) -> None:
     _diverging(users)
     _short_of_evidence(users)
     _cut_over_and_well(users)
+    agent.fill(users)
     refresh_all()
 
 

@@ -60,10 +60,14 @@ class Paired(NamedTuple):
     def is_above(self, limit: float, tried: int = 1) -> bool:
         return self.swapped.is_below(-limit, tried)
 
+    def needs_better_luck(self, limit: float) -> bool:
+        """Going on like this would never get below `limit`, or would take ages over a gap that may be chance."""
+        return self.difference >= limit or (self.difference > limit / 2 and not self.is_above(0))
+
     def pairs_needed(self, limit: float) -> int:
-        """Further ones until it is below `limit`, if they go as these did; or, where that would never do, evenly."""
+        """Further ones until it is below `limit`, if they go as these did; or, where it needs better luck, evenly."""
         each_way = [count / (self.pairs or 1) for count in (self.only_current, self.only_shadow)]
-        if self.difference >= limit:
+        if self.needs_better_luck(limit):
             each_way = [sum(each_way) / 2] * 2
 
         def is_enough(further: int) -> bool:

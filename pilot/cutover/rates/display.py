@@ -42,6 +42,7 @@ def rates_context(table: Json, named: Json | None = None) -> Json:
     return {
         "rates": table,
         "margin": points(margin) if margin else "",
+        "is_worse": any(row["worse"] for row in (*table["results"], *table["measures"])),
         "rate_rows": rows,
         "steps_not_shown": len(steps) - len(shown),
         "measure_rows": [_measure(row, table["max_shift"]) for row in table["measures"]],

@@ -17,7 +17,7 @@ def rate_table(automation: Automation) -> RateTable:
         rates = read_rates(automation, window)
     margin = policy.max_failure_increase
     return RateTable(
-        finding=finding(rates, margin),
+        finding=finding(rates, margin, policy.max_shift),
         workflow_version=window.label,
         since=automation.started_anew_ns or None,
         max_failure_increase=margin,

@@ -35,6 +35,10 @@ def test_the_pairs_needed_are_the_fewest_that_pass_at_the_same_rates():
     assert Paired(100, 2, 16).pairs_needed(0.05) > needed
 
 
+def test_an_early_gap_just_under_the_margin_does_not_ask_for_millions_of_runs():
+    assert Paired(41, 3, 5).pairs_needed(0.05) < 2000
+
+
 def test_the_error_of_a_mean_is_students():
     values = [1.0, -1.0] * 15 + [0.0]  # 30 degrees of freedom, for which the tables give 3.646
     assert mean_and_error(values, 1)[1] * 31**0.5 == pytest.approx(3.646, abs=0.005)

@@ -1,5 +1,6 @@
 """A job that varies: an honest port gets through, and a worse one is stopped with its step named."""
 
+import re
 from random import Random
 from urllib.parse import parse_qsl, urlsplit
 
@@ -61,7 +62,8 @@ def test_an_honest_port_is_ready_and_its_decision_freezes_the_table(api, signed_
     ],
 )
 def test_a_worse_port_is_stopped_and_the_cause_is_named(api, port, checks, named):
-    by_rates(api, tickets(**port))
+    route = by_rates(api, tickets(**port))
+    assert re.findall("“.*”", named)[0] in api.get(f"{route}rates/")["finding"]
     assert unmet(api) == checks
     assert named in check_of(api, readiness(api)["next_check"])["detail"]
 

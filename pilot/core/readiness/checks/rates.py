@@ -12,21 +12,37 @@ _MOST_NAMED = 20
 _SEE = ("rates",)
 
 
-def finding(rates: Rates, margin: float | None = None) -> str:
+def finding(rates: Rates, margin: float | None = None, max_shift: float | None = None) -> str:
     """The one sentence that the figures come to."""
     failures = rates.whole.failures
     if not failures.pairs:
         return "No pair of results has been counted."
     interval = f"{points(failures.lower, margin)} to {points(failures.upper, margin)}"
-    sentence = f"The shadow fails as often as the current side ({interval} points)"
-    if difference := failures.difference:
-        way = "more" if difference > 0 else "less"
-        interval = interval if difference > 0 else f"the difference is {interval}"
-        sentence = f"The shadow fails {points(abs(difference))} points {way} often ({interval})"
-    if worse := [step.step_id or "" for step in rates.steps if rates.fails_more(step)]:
-        verbs = ("accounts for it", "account for it") if failures.lower > 0 else ("fails more often", "fail more often")
-        sentence += f"; {listed(worse, 3)} {verbs[len(worse) > 1]}"
-    return f"{sentence}."
+    gap, way = points(abs(failures.difference)), "more" if failures.difference > 0 else "less"
+    gap += " point" if gap == "1" else " points"
+    if failures.lower > 0:
+        parts = [f"The shadow fails {gap} more often ({interval})"]
+    elif failures.upper < 0:
+        parts = [f"The shadow fails {gap} less often ({points(-failures.upper)} to {points(-failures.lower)})"]
+    elif failures.difference:
+        parts = [f"The shadow fails {gap} {way} often, which may be chance (the difference is {interval})"]
+    else:
+        parts = [f"The shadow fails as often as the current side ({interval} points)"]
+    worse = [step for step in rates.steps if rates.fails_more(step)]
+    excess = sum(step.only_shadow - step.only_current for step in worse)
+    explains = failures.lower > 0 and 2 * excess >= failures.only_shadow - failures.only_current
+    verbs = ("accounts for it", "account for it") if explains else ("fails more often", "fail more often")
+    moved = [number.key for number in rates.numbers if max_shift is not None and rates.has_moved(number, max_shift)]
+    left_out = [step.step_id or "" for step in rates.steps if rates.is_left_out(step)]
+    left_out += [number.key for number in rates.numbers if rates.is_dropped(number)]
+    for names, said in (
+        ([step.step_id or "" for step in worse], verbs),
+        (left_out, ("is left out", "are left out")),
+        (moved, ("has moved", "have moved")),
+    ):
+        if names:
+            parts.append(f"{listed(names, 3)} {said[len(names) > 1]}")
+    return f"{'; '.join(parts)}."
 
 
 def outcomes(facts: Facts, policy: Policy) -> Check | None:
@@ -48,7 +64,7 @@ def outcomes(facts: Facts, policy: Policy) -> Check | None:
         return Check(name, FAIL, f"at least {points(failures.lower, margin)} points", needs, detail, mend, see=_SEE)
     needed = f"about {counted(failures.pairs_needed(margin), 'more run')}"
     advice = f"Keep both sides running for {needed}, or backfill."
-    if failures.difference >= margin:
+    if failures.needs_better_luck(margin):
         detail += f" If that is chance, and the shadow is no worse, it takes {needed} to show it."
         return Check(
             name, INSUFFICIENT, figure, needs, detail, f"{advice} If the gap stays, mend the shadow.", see=_SEE
