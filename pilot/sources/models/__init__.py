@@ -1,0 +1,3 @@
+from pilot.sources.models.traces import StoredSpan
+
+__all__ = ["StoredSpan"]
