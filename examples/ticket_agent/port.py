@@ -39,6 +39,7 @@ def mend(ticket: str, seed: str, label: str) -> Report:
         else:
             status = "failed"
             break
+    first, last = (datetime.fromisoformat(steps[place]["completed_at"]) for place in (0, -1))
     return {
         "side": "shadow",
         "run": {"project_id": PROJECT, "automation_id": AUTOMATION, "run_id": ticket},
@@ -48,6 +49,7 @@ def mend(ticket: str, seed: str, label: str) -> Report:
         "attempt_count": 1,
         "steps": steps,
         "fields": {"tokens": tokens},
+        "duration_ms": steps[0]["duration_ms"] + (last - first).total_seconds() * 1000,
         "observed_at": steps[-1]["completed_at"],
     }
 

@@ -22,10 +22,13 @@ def test_the_faulty_port_is_stopped_at_its_step_and_the_mended_one_is_cut_over(s
         return server.get(f"automations/{pk}/readiness/")["unmet"]
 
     agent("intake", tickets=3), agent("loop")
-    by_rates = {"comparison": "rates", "varying": ["tokens"], "policy": FOR_FEW_TICKETS, "grace_seconds": 1}
+    by_rates = {"comparison": "rates", "varying": ["tokens"], "policy": FOR_FEW_TICKETS}
     pk = server.configure(by_rates, **SCOPE)["id"]
     agent("port")
     assert "“test” accounts for it" in server.get(f"automations/{pk}/rates/")["finding"]
+    credit = f"workflows/{server.one('workflows/', project_id='agents')['id']}/steps/?side="
+    for side, retried in (("current", ["edit", "test"]), ("shadow", ["edit"])):
+        assert [row["step_id"] for row in server.get(credit + side)["results"] if row["retried"]] == retried
     gate = server.command("gate", *SCOPE.values())
     assert gate.returncode == 1 and "“test” fails in" in gate.stdout
 

@@ -68,6 +68,21 @@ def test_a_worse_port_is_stopped_and_the_cause_is_named(api, port, checks, named
     assert named in check_of(api, readiness(api)["next_check"])["detail"]
 
 
+def test_a_shadow_whose_failures_stand_while_the_current_side_tries_again_is_stopped_until_it_does_too(api):
+    def tried_again(side):
+        keys = {"attempt_count": 2, "observed_at": ago(seconds=0), **attempt(Random(0), test_fails=0)}
+        api.send([observed(side, run_id, **keys) for run_id in hard[1:]])
+
+    hard = [f"hard{n}" for n in range(120)]
+    failures = [one for run_id in hard for one in both(run_id, status="failed", observed_at=ago(hours=3))]
+    by_rates(api, tickets() + failures)
+    assert unmet(api) == {}
+    tried_again("current")
+    assert unmet(api) == {"outcomes": "fail"}
+    tried_again("shadow")
+    assert unmet(api) == {}
+
+
 def test_a_step_that_a_rule_ignores_may_be_left_out(api, finish_jobs):
     by_rates(api, tickets(reviews=False))
     api.ok("POST", "rules/", {"project_id": "shop", "kind": "ignore", "field": "steps", "key": "review", **WHY})

@@ -58,7 +58,7 @@ def outcomes(facts: Facts, policy: Policy) -> Check | None:
         f" {whole.current_failed:,} and the shadow in {whole.shadow_failed:,}."
     )
     if failures.upper <= margin:
-        return Check(name, PASS, figure, needs, detail, see=_SEE)
+        return _worse_in_the_end(facts, margin, needs) or Check(name, PASS, figure, needs, detail, see=_SEE)
     mend = f"Find why the shadow fails more often, and mend it. {start_clean(facts)}"
     if failures.lower > margin:
         return Check(name, FAIL, f"at least {points(failures.lower, margin)} points", needs, detail, mend, see=_SEE)
@@ -70,6 +70,21 @@ def outcomes(facts: Facts, policy: Policy) -> Check | None:
             name, INSUFFICIENT, figure, needs, detail, f"{advice} If the gap stays, mend the shadow.", see=_SEE
         )
     return Check(name, INSUFFICIENT, figure, needs, f"{detail} At these rates, it takes {needed}.", advice, see=_SEE)
+
+
+def _worse_in_the_end(facts: Facts, margin: float, needs: str) -> Check | None:
+    """First results flatter the shadow where only the current side tries again, and old ones where it has decayed."""
+    failures = Paired(facts.compared, facts.excused_current_failed, facts.excused_shadow_failed)
+    if not failures.is_above(margin):
+        return None
+    detail = (
+        f"First results are within the margin, but by the last results of {counted(facts.compared, 'recent run')},"
+        f" the shadow alone failed in {facts.excused_shadow_failed:,},"
+        f" and the current side alone in {facts.excused_current_failed:,}."
+    )
+    advice = f"If the current side tries failed runs again, have the shadow do so too. Or mend it. {start_clean(facts)}"
+    figure = f"at least {points(failures.lower, margin)} points"
+    return Check(CheckName.OUTCOMES, FAIL, figure, needs, detail, advice, see=("excused", "rates"))
 
 
 def _excused_failures(facts: Facts, policy: Policy) -> Check | None:
@@ -106,7 +121,8 @@ def step_outcomes(facts: Facts, policy: Policy) -> Check | None:
     if not (worse or left_out):
         detail = "No step fails, or is left out, significantly more often in the shadow."
         return Check(name, PASS, f"0 of {len(rates.steps):,} worse", needs, detail, see=_SEE)
-    advice = f"Mend those steps. {start_clean(facts)}"
+    named = [step.step_id or "" for step in rates.steps if rates.fails_more(step) or rates.is_left_out(step)]
+    advice = f"Mend {listed(named, 3)} in the shadow. {start_clean(facts)}"
     advice += " If a step is meant to go, add a rule that ignores it." * bool(left_out)
     detail = f"Beyond chance: {listed(worse + left_out, _MOST_NAMED, str)}."
     return Check(name, FAIL, f"{len(worse + left_out):,} worse", needs, detail, advice, see=_SEE)
