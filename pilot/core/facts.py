@@ -5,6 +5,7 @@ from enum import StrEnum
 from typing import Any, NamedTuple
 
 from pilot.core.rates import Rates
+from pilot.core.segments import SegmentCounts
 from pilot.core.settings import ComparisonSettings
 from pilot.core.statistics.chance import NO_RUNS, Failures
 
@@ -33,6 +34,7 @@ class CheckName(StrEnum):
     OUTCOMES = "outcomes"
     STEP_OUTCOMES = "step_outcomes"
     MEASURES = "measures"
+    SEGMENTS = "segments"
 
 
 class CheckState(StrEnum):
@@ -84,6 +86,7 @@ class Facts:
 
     doubtful: int = 0  # pending, with a shadow that has failed, or last results that mismatched
     refused: int = 0  # missing a side whose report was refused
+    waived: int = 0  # missing a side, and in none of the other figures
     skipped: int = 0  # of `missing_shadow`, those from before the evidence that lie among its dates
     passed_over: int = 0  # mismatches from before the evidence that lie among its dates, and were not run again
     undated: int = 0  # compared, but imported with no time, and so in no other figure
@@ -119,6 +122,7 @@ class Facts:
     shadow_durations: Percentiles | None = None
 
     rates: Rates = field(default_factory=Rates)  # its steps and numbers only where the comparison is by rates
+    segments: tuple[SegmentCounts, ...] = ()
     open_divergences: int = 0
     untried_fixes: int = 0
     step_count: int | None = None  # None: no workflow of the shadow has a recorded version

@@ -57,6 +57,7 @@ class ComparisonSettings(Record):
     evidence_versions: Literal["newest", "all"] = "newest"
     comparison: Literal["exact", "rates"] = "exact"
     varying: Annotated[tuple[SafeRef, ...], list_of_at_most(MAX_FIELDS)] = ()
+    sample_rate: Annotated[float, Field(strict=True, gt=0, le=1)] = 1
 
 
 class Policy(Record):

@@ -1,5 +1,7 @@
 from django.urls import path
 
+from pilot.cutover.coverage import api as coverage_api
+from pilot.cutover.coverage import pages as coverage
 from pilot.cutover.decisions import api as decisions_api
 from pilot.cutover.decisions import pages as decisions
 from pilot.cutover.rates import api as rates_api
@@ -11,6 +13,10 @@ urlpatterns = [
     path("automations/<int:pk>/readiness/", readiness.readiness, name="readiness"),
     path("automations/<int:pk>/restart-evidence/", readiness.restart, name="restart-evidence"),
     path("automations/<int:pk>/offer/", readiness.take_offer, name="take-offer"),
+    path("automations/<int:pk>/segments/", coverage.segments, name="segments"),
+    path("automations/<int:pk>/coverage/", coverage.coverage, name="coverage"),
+    path("automations/<int:pk>/sample/", coverage.sample, name="sample"),
+    path("automations/<int:pk>/waive/", coverage.waive, name="waive"),
     path("automations/<int:pk>/rates/", rates.rates, name="rates"),
     path("automations/<int:pk>/decide/", decisions.new_decision, name="new-decision"),
     path("automations/<int:pk>/policy/", policy.automation_policy, name="policy"),
@@ -23,6 +29,7 @@ urlpatterns = [
 api_patterns = [
     path("automations/<int:pk>/readiness/", readiness_api.AutomationReadiness.as_view()),
     path("automations/<int:pk>/restart-evidence/", readiness_api.EvidenceRestart.as_view()),
+    path("automations/<int:pk>/segments/", coverage_api.AutomationSegments.as_view()),
     path("automations/<int:pk>/rates/", rates_api.AutomationRates.as_view()),
     path("decisions/", decisions_api.Decisions.as_view()),
     path("decisions/<int:pk>/", decisions_api.OneDecision.as_view()),

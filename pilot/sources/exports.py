@@ -5,7 +5,7 @@ import io
 import json
 import re
 from collections.abc import Iterator
-from itertools import chain
+from itertools import chain, starmap
 from typing import Any
 
 from django.db import DatabaseError, InterfaceError
@@ -13,6 +13,7 @@ from django.http import StreamingHttpResponse
 
 from pilot.core.actor import Actor
 from pilot.core.comparison.differences import Difference
+from pilot.core.segments import tag_text
 from pilot.core.times import format_time, from_ns
 from pilot.core.validation.invisible import spelled_out
 from pilot.runs.models import Run
@@ -23,7 +24,7 @@ CONTENT_TYPES = {"csv": "text/csv", "jsonl": "application/x-ndjson"}
 COLUMNS = (
     *("project_id", "automation_id", "run_id", "verdict", "time", "current_status", "shadow_status"),
     *("current_duration_ms", "shadow_duration_ms", "shadow_origin", "status_only", "input_ref", "divergence", "id"),
-    "differences",
+    *("differences", "tags", "waived"),
 )
 
 _BATCH = 500
@@ -84,7 +85,11 @@ def _json(value: object) -> str:
 
 def _json_lines(batches: Iterator[list[Run]]) -> Iterator[str]:
     for runs in batches:
-        rows = (_facts(run) | {"differences": [found._asdict() for found in run.differences]} for run in runs)
+        rows = (
+            _facts(run)
+            | {"differences": [found._asdict() for found in run.differences], "tags": run.tags, "waived": run.is_waived}
+            for run in runs
+        )
         # Escaped to ASCII, since some readers also end a line at U+2028.
         yield "".join(json.dumps(row) + "\n" for row in rows)
 
@@ -93,7 +98,11 @@ def _csv(batches: Iterator[list[Run]], mark: str) -> Iterator[str]:
     yield mark + ",".join(COLUMNS) + "\r\n"
     for runs in batches:
         text = io.StringIO()
-        csv.writer(text).writerows(map(_cell, (*_facts(run).values(), _summary(run.differences))) for run in runs)
+        for run in runs:
+            tags = " ".join(starmap(tag_text, run.tags.items()))
+            csv.writer(text).writerow(
+                map(_cell, (*_facts(run).values(), _summary(run.differences), tags, run.is_waived))
+            )
         yield text.getvalue()
 
 

@@ -107,6 +107,7 @@ class Judge:
         self.by_rates = settings.comparison == "rates"
         self.varying = dict.fromkeys(settings.varying if self.by_rates else ())
         self._rules = rules or {}
+        self._outcomes = {pk: rule for pk, rule in self._rules.items() if rule.kind == "outcome"}
         self._ignoring = [rule for rule in self._rules.values() if rule.kind == "ignore"]
 
     def under(self, settings: ComparisonSettings) -> "Judge":
@@ -170,8 +171,20 @@ class Judge:
                 for found in differences
             ]
         differences = [self._with_excuse(difference) for difference in differences]
+        for rule_id, rule in self._outcomes.items():
+            if self.blames_the_current_side(rule, current.document, shadow.document["status"]):
+                excuse: dict[str, Any] = {"excused_by": "rule", "rule_id": rule_id}
+                differences = [found if found.excused_by else found._replace(**excuse) for found in differences]
         verdict = Verdict.EXCUSED if all(difference.excused_by for difference in differences) else Verdict.MISMATCH
         return Comparison(verdict, differences, status_only=status_only)
+
+    def blames_the_current_side(self, rule: ComparisonRule, current: Document, shadow_status: str) -> bool:
+        """Never where it succeeded, whatever the statuses meant when the rule was made."""
+        return (
+            self.meaning(current["status"]) in (Meaning.FAILURE, Meaning.UNLISTED)
+            and rule.failure_category in ("", current.get("failure_category"))
+            and rule.names_statuses(self.translated(current["status"]), self.translated(shadow_status), self.translated)
+        )
 
     def _varies(self, difference: Difference) -> bool:
         return difference.field in _ALWAYS_VARYING or (difference.key or difference.field) in self.varying

@@ -15,9 +15,9 @@ from pilot.core.records.statuses import folded_status
 from pilot.core.records.vocabulary import REF_LISTS
 from pilot.core.validation.base import Record
 from pilot.core.validation.leaks import screen_field
-from pilot.core.validation.values import FieldValue, OptionalStepId, list_of_at_most
+from pilot.core.validation.values import FieldValue, OptionalRef, OptionalStepId, list_of_at_most
 
-RuleKind = Literal["ignore", "equivalent", "tolerance"]
+RuleKind = Literal["ignore", "equivalent", "tolerance", "outcome"]
 ComparedField = Literal[
     "status",
     "failure_category",
@@ -49,14 +49,25 @@ def spelled(difference_value: Any) -> str:
 
 
 class ComparisonRule(Record):
-    """With no `key`, a rule on `fields` or `steps` covers every key. Pairs are [current, shadow]."""
+    """With no `key`, a rule on `fields` or `steps` covers every key. Pairs are [current, shadow].
+
+    An outcome rule says that the current side was at fault: it excuses every difference of a run with such statuses.
+    """
 
     kind: RuleKind
-    field: ComparedField
+    field: Annotated[ComparedField, Field(description="An outcome rule may leave it out.")]
     key: OptionalStepId = ""
     pairs: Annotated[tuple[tuple[FieldValue, FieldValue], ...], list_of_at_most(100)] = ()
     absolute: _Bound | None = None
     relative: _Bound | None = None
+    failure_category: Annotated[OptionalRef, Field(description="For an outcome rule: the current side's.")] = ""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _an_outcome_is_of_statuses(cls, values: Any) -> Any:
+        if isinstance(values, dict) and values.get("kind") == "outcome" and values.get("field") in (None, ""):
+            return {**values, "field": "status"}
+        return values
 
     @model_validator(mode="after")
     def _fits_its_kind(self) -> Self:
@@ -65,8 +76,12 @@ class ComparisonRule(Record):
             raise RefusedError("no_keys", "is only for the fields `fields` and `steps`", "key")
         if self.kind == "ignore" and self.field == "status":
             raise RefusedError("status_not_ignorable", "cannot be status; name equivalent statuses instead", "field")
-        if (self.kind == "equivalent") != bool(self.pairs):
-            raise RefusedError("wrong_kind", "are required for an equivalent rule, and only for that", "pairs")
+        if (self.kind in ("equivalent", "outcome")) != bool(self.pairs):
+            raise RefusedError("wrong_kind", "are required for an equivalent or outcome rule, and only there", "pairs")
+        if self.kind == "outcome" and self.field != "status":
+            raise RefusedError("wrong_kind", "must be status for an outcome rule", "field")
+        if self.failure_category and self.kind != "outcome":
+            raise RefusedError("wrong_kind", "is only for an outcome rule", "failure_category")
         if (self.kind == "tolerance") != has_bound:
             raise RefusedError("wrong_kind", "or relative is required for a tolerance, and only for that", "absolute")
         if self.kind == "tolerance" and self.field not in ("fields", "attempt_count"):
@@ -79,7 +94,7 @@ class ComparisonRule(Record):
         return self.kind == "ignore" and field == self.field and self.key in ("", key)
 
     def excuses(self, difference: Difference, judged_status: Callable[[str], str] = str.lower) -> bool:
-        if difference.field != self.field or (self.key and difference.key != self.key):
+        if self.kind == "outcome" or difference.field != self.field or (self.key and difference.key != self.key):
             return False
         current, shadow = difference.current, difference.shadow
         if self.kind == "ignore":
@@ -89,11 +104,15 @@ class ComparisonRule(Record):
         if self.field in REF_LISTS:
             return self._pairs_off(*unmatched_refs(current, shadow))
         if self.field == "status":
-            seen = [folded_status(current), folded_status(shadow)]
-            return any(seen == [folded_status(judged_status(spelled(s))) for s in pair] for pair in self.pairs)
+            return self.names_statuses(current, shadow, judged_status)
         if self.field == "steps":
             current, shadow = spelled(current), spelled(shadow)
         return any(same_value(current, left) and same_value(shadow, right) for left, right in self.pairs)
+
+    def names_statuses(self, current: str, shadow: str, judged_status: Callable[[str], str]) -> bool:
+        """Those two are translated already."""
+        seen = [folded_status(current), folded_status(shadow)]
+        return any(seen == [folded_status(judged_status(spelled(s))) for s in pair] for pair in self.pairs)
 
     def _tolerates(self, current: Decimal | None, shadow: Decimal | None) -> bool:
         if current is None or shadow is None:

@@ -15,7 +15,7 @@ __all__ = ["Assessment", "ReadinessVerdict", "assess"]
 # What only time or more runs will mend comes last, and what spoils those runs meanwhile comes first.
 _MOST_URGENT = (
     *(CheckName.HEALTH, CheckName.SOURCE, CheckName.STATUSES, CheckName.DIVERGENCES, CheckName.REWRITES),
-    *(CheckName.STEP_OUTCOMES, CheckName.MEASURES),
+    *(CheckName.STEP_OUTCOMES, CheckName.MEASURES, CheckName.SEGMENTS),
     *(CheckName.COVERAGE, CheckName.OUTPUTS, CheckName.RERUNS, CheckName.SUCCESS_PATHS, CheckName.FRESHNESS),
     *(CheckName.SETTLED, CheckName.OUTCOMES, CheckName.AGREEMENT),
 )

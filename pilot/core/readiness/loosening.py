@@ -18,6 +18,7 @@ _FLOORS = (
     "min_soak_hours",
     "min_success_share",
     "require_outputs",
+    "sample_rate",
 )
 # A shorter window forgets mismatches and a longer one admits stale runs. Statuses decide what counts as a match.
 _STATUS_LISTS = ("in_flight_statuses", "success_statuses", "failure_statuses")
@@ -54,7 +55,7 @@ def _translations(status_map: dict[str, str], successes: Collection[str]) -> set
 def shown(name: str, value: Any) -> str:
     if value is None:
         return "unset"
-    if name.removeprefix("policy.") in SHARES:
+    if name.removeprefix("policy.") in (*SHARES, "sample_rate"):
         return exact_share(value)
     if isinstance(value, dict):
         return ", ".join(f"{old} = {new}" for old, new in value.items()) or "none"

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from pilot.core.facts import Check, CheckName, Facts
 from pilot.core.readiness.agreement import agreement
-from pilot.core.readiness.checks import agreeing, health, rates, recent, tested, whole
+from pilot.core.readiness.checks import agreeing, coverage, health, rates, recent, tested, whole
 from pilot.core.settings import Policy
 
 Checks = dict[CheckName, Callable[[Facts, Policy], Check | None]]
@@ -20,7 +20,8 @@ BEFORE_CUTOVER: dict[str, Checks] = {
         CheckName.DURATION: agreeing.duration,
     },
     "Is this the whole picture?": {
-        CheckName.COVERAGE: whole.coverage,
+        CheckName.COVERAGE: coverage.coverage,
+        CheckName.SEGMENTS: coverage.segments,
         CheckName.SETTLED: whole.settled,
         CheckName.SOURCE: whole.source,
         CheckName.REWRITES: whole.rewrites,

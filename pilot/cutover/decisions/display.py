@@ -5,6 +5,8 @@ from pilot.core.readiness.loosening import shown
 from pilot.cutover.rates.display import rates_context
 from pilot.cutover.readiness.display import Json, loosenings_context, readiness_context
 
+_BOUNDS = ("absolute", "relative", "failure_category")
+
 
 def evidence_context(evidence: Json, *, linked: bool) -> Json:
     in_force = {**evidence["policy"], **evidence["settings"]}
@@ -23,5 +25,5 @@ def evidence_context(evidence: Json, *, linked: bool) -> Json:
 
 def _terms(definition: Json) -> str:
     pairs = [f"{spelled(old) or 'nothing'} → {spelled(new) or 'nothing'}" for old, new in definition.get("pairs", ())]
-    bounds = [f"{name} {definition[name]}" for name in ("absolute", "relative") if definition.get(name) is not None]
+    bounds = [f"{name} {definition[name]}" for name in _BOUNDS if definition.get(name) is not None]
     return ", ".join(pairs + bounds)

@@ -92,6 +92,7 @@ class Readiness(Growing):
     reruns: int = 0
     refused: int = 0
     undated: int = 0
+    waived: int = 0
     shadow_failed: int = 0
     revision: str = ""
 
@@ -99,11 +100,15 @@ class Readiness(Growing):
 class Loosening(Growing):
     """Something that makes readiness easier to reach."""
 
-    kind: Literal["policy", "setting", "restart", "rollback", "version", "excused", "rule", "acceptance", "import"]
+    kind: Literal[
+        "policy", "setting", "restart", "rollback", "version", "excused", "rule", "acceptance", "waiver", "import"
+    ]
     text: str
     by: str | None = None
     at: Timestamp | None = None
-    runs: int | None = Field(default=None, description="Those of the evidence that a rule or an acceptance excuses.")
+    runs: int | None = Field(
+        default=None, description="Those of the evidence that a rule, acceptance or waiver covers."
+    )
     after_first_run: bool = Field(default=False, description="It was made once the evidence had a compared run.")
 
 

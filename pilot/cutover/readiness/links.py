@@ -19,6 +19,7 @@ _RUNS = {
     "mismatch": "Mismatches",
     "missing": "Missing sides",
     "refused": "Refused reports",
+    "waived": "Waived runs",
     "passed_over": "Earlier mismatches that were not run again",
     "pending": "Pending runs",
     "overdue": "Overdue runs",
@@ -49,6 +50,8 @@ def figure_links(readiness: Json) -> dict[str, Link]:
         "rule": Link(reverse("rule-new", query={**named, "ignore": "steps"}), "Add the rule"),
         "rates": Link(reverse("rates", args=[pk]), "Rates"),
         "try_rates": Link(reverse("rates", args=[pk]), "Preview it by rates"),
+        "coverage": Link(reverse("coverage", args=[pk]), "Pairing, sampling and waivers"),
+        "segments": Link(reverse("segments", args=[pk]), "Segments"),
         "policy": Link(reverse("policy", args=[pk]), "Policy"),
         "restart": Link(reverse("readiness", args=[pk]) + "#restart", "Restart the evidence"),
     }

@@ -75,6 +75,7 @@ def readiness_from(evidence: RunEvidence) -> Readiness:
         reruns=facts.reruns,
         refused=facts.refused,
         undated=facts.undated,
+        waived=facts.waived,
         shadow_failed=facts.shadow_failed,
     )
     return readiness.model_copy(update={"revision": revision_of(shown_of_readiness(readiness))})

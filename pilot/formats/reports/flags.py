@@ -20,7 +20,7 @@ OPTION_NAMES = (
     *("timezone", "date_order", "decimal_mark", "encoding"),
 )
 
-_KEYS = f"KEY is fields.NAME or one of {', '.join(SCALAR_KEYS)}"
+_KEYS = f"KEY is fields.NAME, tags.NAME or one of {', '.join(SCALAR_KEYS)}"
 
 
 def parse_options(

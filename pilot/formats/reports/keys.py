@@ -9,11 +9,11 @@ from pilot.core.records.vocabulary import REF_LISTS
 from pilot.core.validation.leaks import find_leak
 
 RUN_KEYS = tuple(SafeAutomationRunRef.model_fields)
-NESTED_KEYS = ("steps", "fields", *REF_LISTS)
+NESTED_KEYS = ("steps", "fields", "tags", *REF_LISTS)
 SCALAR_KEYS = (*RUN_KEYS, *(key for key in Observation.model_fields if key not in ("run", *NESTED_KEYS)))
-FIELD_PREFIX = "fields."
+FIELD_PREFIX, TAG_PREFIX = "fields.", "tags."
 
-_FIELD = re.compile(r"\s*(fields)\s*\.\s*(\S.*?)\s*", re.IGNORECASE | re.DOTALL)
+_FIELD = re.compile(r"\s*(fields|tags)\s*\.\s*(\S.*?)\s*", re.IGNORECASE | re.DOTALL)
 _FILLER = re.compile(r"[\s_\ufeff-]+")
 _LONGEST_SHOWN = 60
 
@@ -27,12 +27,12 @@ _BY_FOLDED = {fold(key): key for key in SCALAR_KEYS} | {fold(f"run.{key}"): key 
 
 
 def key_for(header: str) -> str | None:
-    """A scalar key, `fields.NAME`, or None for a column that pilot does not know."""
+    """A scalar key, `fields.NAME`, `tags.NAME`, or None for a column that pilot does not know."""
     if found := _FIELD.fullmatch(header):
         prefix, name = found[1], "_".join(found[2].split())
         # Field names are compared exactly, so `fields.rowCount` keeps its case. `Fields.Rows` was restyled whole.
         is_restyled = not prefix.islower() and (name.isupper() or name.istitle())
-        return FIELD_PREFIX + (name.lower() if is_restyled else name)
+        return f"{prefix.lower()}.{name.lower() if is_restyled else name}"
     return _BY_FOLDED.get(fold(header))
 
 

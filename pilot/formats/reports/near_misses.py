@@ -4,7 +4,7 @@ from collections.abc import Container
 from difflib import get_close_matches
 from functools import lru_cache
 
-from pilot.formats.reports.keys import FIELD_PREFIX, NESTED_KEYS, fold, shown
+from pilot.formats.reports.keys import NESTED_KEYS, fold, shown
 
 _NESTED = {fold(key): key for key in NESTED_KEYS}
 _SCALAR = {fold(key): key for key in ("attempt_count", "failure_category", "observed_at")}
@@ -23,8 +23,8 @@ def near_miss(column: str, present: Container[str], *, is_nested: bool = False) 
 @lru_cache(maxsize=1024)
 def _nearest(column: str, is_nested: bool) -> str | None:
     prefix, _, name = column.partition(".")
-    if name and get_close_matches(fold(prefix), ["fields"], 1, 0.8):
-        return FIELD_PREFIX + shown(name, "NAME")
+    if name and (meant := get_close_matches(fold(prefix), ["fields", "tags"], 1, 0.8)):
+        return f"{meant[0]}.{shown(name, 'NAME')}"
     # A list or an object is seldom there by chance, so its name may be further off.
     keys, cutoff = (_NESTED, 0.8) if is_nested else (_SCALAR, 0.9)
     return next((keys[found] for found in get_close_matches(fold(column), keys, 1, cutoff)), None)

@@ -1,5 +1,6 @@
 """Turns a row of any format into what the API takes as an observation. Validation comes after."""
 
+import json
 import re
 from collections import Counter
 from collections.abc import Callable
@@ -12,7 +13,7 @@ from pilot.core.records.statuses import one_word_status
 from pilot.core.times import format_time
 from pilot.core.validation.values import MAX_DURATION_MS, checked_ref
 from pilot.formats.reports.columns import ColumnMap, advice_for_missing
-from pilot.formats.reports.keys import FIELD_PREFIX, NESTED_KEYS, RUN_KEYS, fold
+from pilot.formats.reports.keys import FIELD_PREFIX, NESTED_KEYS, RUN_KEYS, TAG_PREFIX, fold
 from pilot.formats.reports.options import ImportOptions
 from pilot.formats.reports.readers.base import FormatReader
 from pilot.formats.reports.run_ids import START_NAMES, RunIdTemplate
@@ -140,17 +141,21 @@ class RecordBuilder:
     def _nested(self, values: dict[str, Any]) -> dict[str, Any]:
         run: dict[str, Any] = {}
         fields: dict[str, Any] = {}
+        tags: dict[str, Any] = {}
         record: dict[str, Any] = {"run": run}
         for key, value in values.items():
             if key.startswith(FIELD_PREFIX):
                 fields[key.removeprefix(FIELD_PREFIX)] = self._value_reader.field(value)
+            elif key.startswith(TAG_PREFIX):
+                tags[key.removeprefix(TAG_PREFIX)] = _about("tags", _tag_value, value)
             else:
                 # A database's JSON export writes a numeric id as a number.
                 is_numeric_text = type(value) is int and key not in ("attempt_count", "duration_ms", *NESTED_KEYS)
                 (run if key in RUN_KEYS else record)[key] = str(value) if is_numeric_text else value
         run["run_id"] = self._value_reader.run_id(run["run_id"])
-        if fields and isinstance(record.get("fields", {}), dict):
-            record["fields"] = fields | record.get("fields", {})
+        for name, found in (("fields", fields), ("tags", tags)):
+            if found and isinstance(record.get(name, {}), dict):
+                record[name] = found | record.get(name, {})
         return record
 
 
@@ -158,6 +163,11 @@ def _require(values: dict[str, Any], keys: tuple[str, ...]) -> None:
     for key in keys:
         if key not in values:
             raise RefusedError("required", advice_for_missing(key), key)
+
+
+def _tag_value(value: Any) -> Any:
+    """A tag is a ref, so `North America` is read as a status with spaces is, and a number as its text."""
+    return json.dumps(value) if isinstance(value, int | float) else one_word_status(value)
 
 
 def _join_summary(values: object) -> None:

@@ -76,11 +76,11 @@ def _of_runs(activities: dict[int, Activity]) -> Iterator[AttentionItem]:
             text = f"{n:,} open divergence{pluralize(n)}" + (f", {recurred:,} of them back again" if recurred else "")
             yield AttentionItem("divergence", name, text, url)
         if activity.never_pairs:
-            text = "Both sides report, but no run id is on both. Send a key that they share as run_id"
-            yield AttentionItem("no pairs", name, text, runs)
+            text = "Both sides report, but no run id is on both. See how their ids differ"
+            yield AttentionItem("no pairs", name, text, reverse("coverage", args=[pk]))
         elif activity.shadow_is_silent:
             text = "The current side reports, and the shadow has missed every run of the latest day"
-            yield AttentionItem("silent shadow", name, text, f"{runs}&verdict=missing_shadow")
+            yield AttentionItem("silent shadow", name, text, reverse("coverage", args=[pk]))
         if n := activity.anomalies:
             url = f"{runs}&flag=anomaly&since={activity.since}"
             yield AttentionItem("anomaly", name, f"{n:,} run{pluralize(n)} with an anomaly", url)

@@ -50,6 +50,7 @@ class AutomationRow(Answer):
     evidence_versions: Literal["newest", "all"]
     comparison: Literal["exact", "rates"]
     varying: list[str]
+    sample_rate: float
     policy: Stored[Policy]
     overrides: dict[str, Any]
     rejudging: Rejudging | None

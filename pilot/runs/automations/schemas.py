@@ -2,12 +2,12 @@
 
 from typing import Annotated
 
-from pydantic import SkipValidation
+from pydantic import Field, SkipValidation
 
 from pilot.core.revisions import Revision
 from pilot.core.settings import AutomationSettings
 from pilot.core.validation.base import Record
-from pilot.core.validation.values import OptionalRef, Refs
+from pilot.core.validation.values import OptionalRef, Refs, SafeSummary
 from pilot.web.paging import PageQuery
 
 
@@ -30,4 +30,5 @@ class ProjectPatch(Record):
 class AutomationPatch(AutomationSettings):
     """Null makes a key inherited again."""
 
+    reason: Annotated[SafeSummary, Field(description="For the audit log, and for the next decision's reviewer.")] = ""
     revision: Revision = ""

@@ -24,18 +24,20 @@ from pilot.runs.models import Automation, Run
 from pilot.storage import bulk
 from pilot.storage.transactions import write_transaction
 
+_ABOUT_THE_PATCH = ("revision", "reason")
+
 
 def configure_automation(actor: Actor, automation: Automation, patch: Any) -> None:
-    """`patch` holds the keys to change. Null removes one, so that it is inherited again. It may hold a `revision`."""
+    """`patch` holds the keys to change. Null makes one inherited again. It may hold a `revision` and a `reason`."""
     actor.require(Capability.APPROVE, automation.project.ref)
-    revision = ""
-    if isinstance(patch, dict) and "revision" in patch:
-        revision = AutomationPatch.model_validate({"revision": patch["revision"] or ""}).revision
-        patch = {key: value for key, value in patch.items() if key != "revision"}
+    about = AutomationPatch()
+    if isinstance(patch, dict):
+        about = AutomationPatch.model_validate({key: patch[key] or "" for key in _ABOUT_THE_PATCH if key in patch})
+        patch = {key: value for key, value in patch.items() if key not in _ABOUT_THE_PATCH}
     with write_transaction():
         automation = lock_automation(automation.pk)
         overrides = patched(automation.overrides, patch)
-        require_unchanged(revision, shown_of_automation(automation))
+        require_unchanged(about.revision, shown_of_automation(automation))
         if overrides == automation.overrides:
             return
         before, after = automation.settings, resolved(automation.project.defaults, overrides)
@@ -44,7 +46,8 @@ def configure_automation(actor: Actor, automation: Automation, patch: Any) -> No
         if _judges_differently(before, after):
             start_rejudging([automation], derive=True)
         named = {"project": automation.project.ref, "automation": automation.ref}
-        audit.record(actor, "automation.configure", f"automation:{automation.pk}", **named, **_changes(before, after))
+        details = _changes(before, after) | ({"reason": about.reason} if about.reason else {})
+        audit.record(actor, "automation.configure", f"automation:{automation.pk}", **named, **details)
 
 
 def configure_project(actor: Actor, project: Project, patch: ProjectPatch) -> None:
@@ -83,7 +86,8 @@ def _patched_defaults(defaults: dict[str, Any], patch: Any) -> dict[str, Any]:
 def _judges_differently(before: AutomationSettings, after: AutomationSettings) -> bool:
     changed = _changes(before, after)["after"]
     return any(
-        name == "policy.max_run_hours" or not name.startswith(("policy.", "evidence_versions")) for name in changed
+        name == "policy.max_run_hours" or not name.startswith(("policy.", "evidence_versions", "sample_rate"))
+        for name in changed
     )
 
 

@@ -9,15 +9,17 @@ from typing import Any
 from django.db.models import Model
 
 from pilot.core.times import HOUR
-from pilot.runs.counts.contributions import StepItem, bin_of, marks_of, rules_in, step_items
+from pilot.runs.counts.contributions import StepItem, bin_of, marks_of, rules_in, segment_columns, step_items
 from pilot.runs.counts.rates import rate_items
 from pilot.runs.models import (
     DivergenceCount,
+    DivergenceSegmentCount,
     DurationCount,
     RateCount,
     RuleCount,
     RunCount,
     RunMark,
+    SegmentCount,
     Span,
     StepOkCount,
     StepTally,
@@ -48,7 +50,10 @@ class CountChanges:
         self._divergence_runs: Counter[Key] = Counter()
         self._ok_steps: Counter[Key] = Counter()
         self._rules: Counter[Key] = Counter()
+        self._segment_runs: Counter[Key] = Counter()
         # For all time.
+        self._segments: Counter[int] = Counter()
+        self._divergence_segments: Counter[Key] = Counter()
         self._pairs: Counter[tuple[int, str]] = Counter()
         self._steps: dict[int, list[StepItem]] = {1: [], -1: []}
         self._versions: Counter[int] = Counter()
@@ -79,6 +84,12 @@ class CountChanges:
         shadow_steps = step_items(run.shadow_version_id, sides[1])
         steps = step_items(run.current_version_id, sides[0]) + shadow_steps
         self._steps[sign] += steps
+        for segment_id in map(int, run.segment_ids.split()) if run.segment_ids else ():
+            self._segments[segment_id] += sign
+            for column in segment_columns(run.measures):
+                self._segment_runs[cell, segment_id, column] += sign
+            if run.divergence_id:
+                self._divergence_segments[run.automation_id, run.divergence_id, segment_id, "n"] += sign
         if run.rates_json:
             self._pairs[run.automation_id, run.rates_json] += sign
         if not run.measures & _COMPARED:
@@ -109,6 +120,16 @@ class CountChanges:
         _add(DivergenceCount, (*BUCKET_KEY, "divergence_id"), _VERDICTS, _by_bucket(self._divergence_runs))
         _add(StepOkCount, (*BUCKET_KEY, "step_id"), ("n",), _by_bucket(self._ok_steps))
         _add(RuleCount, (*BUCKET_KEY, "rule_id"), _VERDICTS, _by_bucket(self._rules, all_time=True))
+        _add(
+            SegmentCount,
+            (*BUCKET_KEY, "segment_id"),
+            SegmentCount.COUNTS,
+            _by_bucket(self._segment_runs, all_time=True),
+        )
+        _add(
+            DivergenceSegmentCount, ("automation_id", "divergence_id", "segment_id"), ("n",), self._divergence_segments
+        )
+        _add_by_id("runs_segment", "run_count", self._segments)
         self._write_rates()
         steps = Counter(self._steps[1])
         steps.subtract(Counter(self._steps[-1]))

@@ -1,6 +1,7 @@
 """What one judged run adds to the step counts and to the marks."""
 
 from functools import lru_cache
+from itertools import compress
 from typing import NamedTuple
 
 from pydantic_core import from_json
@@ -10,8 +11,8 @@ from pilot.core.comparison.steps import last_results, worst_of
 from pilot.core.records.vocabulary import Origin
 from pilot.core.statistics import histogram
 from pilot.runs.counts.rates import rate_marks
-from pilot.runs.models import MarkKind, StepTally
-from pilot.runs.models.measures import Measure
+from pilot.runs.models import MarkKind, SegmentCount, StepTally
+from pilot.runs.models.measures import COMPARED, Measure
 from pilot.runs.models.runs import decode_differences
 from pilot.runs.models.state import RunState
 
@@ -57,6 +58,14 @@ def step_items(version_id: int | None, report: Report | None) -> list[StepItem]:
         if step_id in recovered and worst["status"] == "ok":
             found.append((version_id, step_id, StepTally.RETRIED, 0))
     return found
+
+
+@lru_cache(maxsize=1024)
+def segment_columns(measures: int) -> list[str]:
+    """Those of SegmentCount that such a run adds to."""
+    has = Measure(measures)
+    is_missing = Measure.MISSING_SHADOW in has and Measure.WAIVED_SHADOW not in has
+    return list(compress(SegmentCount.COUNTS, (has & COMPARED, Measure.MISMATCH in has, is_missing)))
 
 
 def rules_in(run: RunState) -> set[int]:

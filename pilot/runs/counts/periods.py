@@ -9,8 +9,8 @@ from django.db.models import Model
 
 from pilot.core.times import DAY, HOUR
 from pilot.runs.counts.changes import RUN_COUNTS
-from pilot.runs.counts.contributions import bin_of
-from pilot.runs.models import DivergenceCount, DurationCount, RuleCount, RunCount, Span, StepOkCount
+from pilot.runs.counts.contributions import bin_of, segment_columns
+from pilot.runs.models import DivergenceCount, DurationCount, RuleCount, RunCount, SegmentCount, Span, StepOkCount
 from pilot.runs.models.measures import COMPARED, NO_VERSION, UNDATED_VERSION, Measure
 from pilot.runs.models.runs import decode_differences
 from pilot.storage import bulk
@@ -91,6 +91,17 @@ class Period:
         ):
             runs.update({found.rule_id: n for found in decode_differences(differences) if found.rule_id})
         return +runs
+
+    def by_segment(self) -> defaultdict[int, Counter[str]]:
+        """By the segment's id, and the column of SegmentCount."""
+        found: defaultdict[int, Counter[str]] = defaultdict(Counter)
+        for segment_id, *counts in self._counted(SegmentCount, ["segment_id"], SegmentCount.COUNTS):
+            found[segment_id].update(dict(zip(SegmentCount.COUNTS, map(int, counts), strict=True)))
+        tagged = "AND segment_ids IS NOT NULL GROUP BY 1, 2"
+        for segment_ids, measures, n in self._at_the_edges("segment_ids, measures, COUNT(*)", tagged):
+            for segment_id in segment_ids.split():
+                found[int(segment_id)].update(dict.fromkeys(segment_columns(measures), n))
+        return found
 
     def ok_steps_in_whole_hours(self) -> list[tuple[int, str]]:
         """Each with its version. Only the reports can tell of an edge hour."""

@@ -2,12 +2,14 @@
 
 from typing import NamedTuple
 
+from django.db.models import Count, Q
+
 from pilot.core.facts import COUNTED_UP_TO
 from pilot.core.records.vocabulary import Verdict
 from pilot.core.times import DAY, HOUR
 from pilot.runs.counts.periods import Period, together
 from pilot.runs.evidence.window import Window
-from pilot.runs.models import Automation, MarkKind
+from pilot.runs.models import Automation, MarkKind, RunMark
 from pilot.runs.models.measures import Measure
 from pilot.storage import bulk
 
@@ -18,12 +20,23 @@ class SkippedDates(NamedTuple):
     missing: int = 0
     refused: int = 0  # of those
     mismatched: int = 0  # what an earlier shadow got wrong, and the backfill did not run again
+    waived: int = 0  # and so not among the missing
+
+
+def backfilled_times(window: Window) -> tuple[int, int] | None:
+    """The earliest and the latest of the compared current sides, if the earliest is from before the evidence."""
+    times = None if window.cause == "cutover" else window.compared.current_times()
+    return times if times and times[0] < window.first_ns else None
+
+
+def backfilled_period(window: Window, times: tuple[int, int]) -> Period:
+    return Period(window.automation_id, times[0], min(times[1] + 1, window.first_ns))
 
 
 def skipped_dates(window: Window) -> SkippedDates:
-    if window.cause == "cutover" or (times := window.compared.current_times()) is None or times[0] >= window.first_ns:
+    if (times := backfilled_times(window)) is None:
         return SkippedDates()
-    among = Period(window.automation_id, times[0], min(times[1] + 1, window.first_ns))
+    among = backfilled_period(window, times)
     counted = together(among.by_version().values())
     # A refused run is dated at receipt, and goes here by its current side's time like the others.
     [(by_receipt, by_current)] = bulk.select(
@@ -40,7 +53,18 @@ def skipped_dates(window: Window) -> SkippedDates:
         " AND current_ns >= %s AND current_ns <= %s",
         *(window.automation_id, Verdict.MISMATCH.value, times[0] - DAY, window.first_ns, *times),
     )
-    return SkippedDates(counted.of(Measure.MISSING_SHADOW) - by_receipt + by_current, by_current, mismatched)
+    waived = counted.of(Measure.WAIVED_SHADOW)
+    missing = counted.of(Measure.MISSING_SHADOW) - waived - by_receipt + by_current
+    return SkippedDates(missing, by_current, mismatched, waived)
+
+
+def runs_by_waiver(window: Window) -> dict[int, int]:
+    """The evidence's waived runs."""
+    counts = Q(time_ns__gte=window.first_ns)
+    if times := backfilled_times(window):
+        counts |= Q(time_ns__range=times, run__verdict=Verdict.MISSING_SHADOW)
+    marks = RunMark.objects.filter(counts, kind=MarkKind.WAIVED, ref=window.automation_id)
+    return {int(key): runs for key, runs in marks.values_list("key").annotate(runs=Count("pk"))}
 
 
 def hung_before_ns(automation: Automation, now_ns: int) -> int:

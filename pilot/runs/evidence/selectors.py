@@ -20,10 +20,11 @@ from pilot.runs.evidence.health import health_facts
 from pilot.runs.evidence.labels import Reported, recent_labels, reported_among, workflows_by_side
 from pilot.runs.evidence.rates import read_rates, read_whole_rate
 from pilot.runs.evidence.reruns import reruns_in
+from pilot.runs.evidence.segments import read_segments
 from pilot.runs.evidence.steps import unproven_steps
 from pilot.runs.evidence.window import Window, window_of
 from pilot.runs.models import Automation, ImportedAutomation, MarkKind, RunMark
-from pilot.runs.models.measures import CLEAN, COMPARED, UNDATED_VERSION, Measure
+from pilot.runs.models.measures import CLEAN, COMPARED, UNDATED_VERSION, WAIVED, Measure
 from pilot.storage.transactions import read_snapshot
 from pilot.versions.models import Version, VersionState
 from pilot.versions.selectors import all_versions
@@ -77,6 +78,7 @@ def read_evidence(automation_id: int, now_ns: int) -> RunEvidence:
             **_of_versions(window, versions, of_the_shadow, own),
             **(health_facts(automation, window.start_ns, now_ns) if is_cut_over else {}),
             rates=Rates() if is_cut_over else _rates(automation, window, counted),
+            segments=() if is_cut_over else tuple(read_segments(window)),
             label=window.label,
             recent_labels=recent_labels(automation, window, now_ns),
             are_results_too_old=bool(window.newest_result and window.newest_result.time_ns < window.start_ns),
@@ -133,8 +135,9 @@ def _of_other_runs(
     counted, skipped = together(by_version.values()), skipped_dates(window)
     overdue, hung = late_runs(automation, window, now_ns) if counted.of(Measure.PENDING) else (0, 0)
     return {
-        "missing_shadow": counted.of(Measure.MISSING_SHADOW) + skipped.missing,
-        "missing_current": counted.of(Measure.MISSING_CURRENT),
+        "missing_shadow": counted.of(Measure.MISSING_SHADOW) - counted.of(Measure.WAIVED_SHADOW) + skipped.missing,
+        "missing_current": counted.of(Measure.MISSING_CURRENT) - counted.of(Measure.WAIVED_CURRENT),
+        "waived": counted.of(WAIVED) + skipped.waived,
         "refused": counted.of(Measure.REFUSED) + skipped.refused,
         "skipped": skipped.missing,
         "passed_over": skipped.mismatched,

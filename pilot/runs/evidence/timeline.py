@@ -2,6 +2,9 @@
 
 from collections import Counter
 
+from django.db.models import F
+from django.db.models.expressions import Combinable
+
 from pilot.core.records.vocabulary import COMPARED, MISSING, Verdict
 from pilot.core.times import DAY, HOUR
 from pilot.runs.evidence.selectors import RunEvidence
@@ -23,7 +26,7 @@ def timeline(evidence: RunEvidence) -> list[tuple[int, Counter[str]]]:
     periods: list[Counter[str]] = [Counter() for _ in range(0, buckets, width)]
 
     later = RunCount.objects.filter(automation_id=window.automation_id, span=span, bucket__gt=first)
-    for bucket, version, *counts in later.values_list("bucket", "version", *_DRAWN):
+    for bucket, version, *counts in later.values_list("bucket", "version", *map(_runs_of, _DRAWN)):
         is_own = version != UNDATED_VERSION and (window.version_ids is None or version in window.version_ids)
         period = periods[min((bucket - first) // width, len(periods) - 1)]  # a clock may be ahead
         for verdict, n in zip(_DRAWN, counts, strict=True):
@@ -32,3 +35,8 @@ def timeline(evidence: RunEvidence) -> list[tuple[int, Counter[str]]]:
     # The first bucket also counts runs from before the start, so its share is what the others leave.
     periods[0] += evidence.verdicts - sum(periods, Counter())
     return [(max((first + place * width) * unit, start_ns), counts) for place, counts in enumerate(periods)]
+
+
+def _runs_of(verdict: str) -> Combinable:
+    """Waived runs are no evidence."""
+    return F(verdict) - F(verdict.replace("missing", "waived")) if verdict in MISSING else F(verdict)

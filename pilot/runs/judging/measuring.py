@@ -29,19 +29,25 @@ _OF_SHADOW = {
     Meaning.FAILURE: _BIT["shadow_failed"],
     Meaning.UNLISTED: _BIT["shadow_failed"] | _BIT["unlisted_status"],
 }
+_WAIVED: dict[str, int] = {
+    Verdict.MISSING_SHADOW: _BIT["waived_shadow"],
+    Verdict.MISSING_CURRENT: _BIT["waived_current"],
+}
 _OF_EXCUSED = {
     (Meaning.FAILURE, Meaning.SUCCESS): _BIT["excused_current_failed"],
     (Meaning.SUCCESS, Meaning.FAILURE): _BIT["excused_shadow_failed"],
 }
 
 
-def measure(run: RunState, judged: Judgement, judge: Judge, other_inputs: list[str]) -> None:
+def measure(run: RunState, judged: Judgement, judge: Judge, other_marks: list[tuple[int, str]]) -> None:
     """Its verdict and anomalies are set already."""
     current, shadow = judged.current.judged, judged.shadow.judged
     measures = _BIT[run.verdict]
     if run.anomaly_kinds:
         measures |= _BIT["anomaly"]
-    if judged.refusals:
+    if is_waived := run.waiver_id is not None and run.verdict in _WAIVED:
+        measures |= _WAIVED[run.verdict]
+    elif judged.refusals:
         measures |= _BIT["refused"]
     if judged.is_doubtful:
         measures |= _BIT["doubtful"]
@@ -56,7 +62,9 @@ def measure(run: RunState, judged: Judgement, judge: Judge, other_inputs: list[s
         measures |= _of_a_pair(run, current, shadow, judge)
     run.scheme, run.measures = SCHEME, measures
     marks = _marks(run, judged, judge) if judged.reruns or measures & _BIT["unlisted_status"] else []
-    marks += [(MarkKind.INPUT.value, input_ref, None) for input_ref in other_inputs]
+    marks += [(*mark, None) for mark in other_marks]
+    if is_waived:
+        marks.append((MarkKind.WAIVED.value, str(run.waiver_id), None))
     run.marks_json = json.dumps(marks) if marks else None
 
 

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator
 from functools import cache
+from itertools import starmap
 
 from pydantic_core import to_json
 
@@ -10,11 +11,13 @@ from pilot.core.comparison.differences import VersionBridge
 from pilot.core.comparison.judge import Report
 from pilot.core.comparison.pairs import endings_of, first_pairs, numbers_of
 from pilot.core.records.vocabulary import Side, Verdict
+from pilot.core.segments import tag_text
 from pilot.runs.judging.criteria import Criteria
 from pilot.runs.judging.grouping import DivergenceGrouper
 from pilot.runs.judging.measuring import RERUN_KINDS, measure
+from pilot.runs.judging.segments import SegmentFinder
 from pilot.runs.judging.verdicts import Judgement, Version, judge_run, version_of
-from pilot.runs.models import ReportedVersion
+from pilot.runs.models import MarkKind, ReportedVersion
 from pilot.runs.models.state import CountedPair, OpenRun, RunState
 from pilot.storage import bulk
 from pilot.versions.selectors import bridge_between
@@ -34,6 +37,7 @@ class RowBuilder:
     def __init__(self, now_ns: int, divergences: DivergenceGrouper) -> None:
         self._now_ns = now_ns
         self._divergences = divergences
+        self._segments = SegmentFinder()
         self._bridge_for = cache(bridge_for)
         self._version_id = cache(_version_id)
 
@@ -56,9 +60,21 @@ class RowBuilder:
             self._set_anomalies(run, judged, criteria)
         input_refs = entry.reports.input_refs()
         run.input_ref = input_refs[0] if input_refs else None
-        measure(run, judged, criteria.judge, input_refs[1:])
+        marks = [(MarkKind.INPUT.value, input_ref) for input_ref in input_refs[1:]]
+        measure(run, judged, criteria.judge, marks + self._set_tags(run, entry.reports.tags()))
         pairs = list(self._counted_pairs(judged, criteria)) if judged.current.results and judged.shadow.results else []
         run.rates_json = to_json(pairs).decode() if pairs else None
+
+    def _set_tags(self, run: RunState, tags: dict[str, str]) -> list[tuple[int, str]]:
+        """Returns their marks. A tag that is past the limits can still be filtered by."""
+        if not tags:
+            run.tags_json = run.segment_ids = None
+            return []
+        segments = {key: found for key in tags if (found := self._segments.find(run.automation_id, key, tags[key]))}
+        run.tags_json = to_json(tags).decode()
+        run.segment_ids = " ".join(str(pk) for pk, _ in segments.values()) or None
+        marked = dict.fromkeys([*tags.items(), *((key, value) for key, (_, value) in segments.items())])
+        return [(MarkKind.TAG.value, text) for text in dict.fromkeys(starmap(tag_text, marked))]
 
     def _counted_pairs(self, judged: Judgement, criteria: Criteria) -> Iterator[CountedPair]:
         judge, since_ns = criteria.judge, criteria.started_anew_ns

@@ -295,6 +295,8 @@ class Migration(migrations.Migration):
                 ("steps_on_current_alone", models.BigIntegerField()),
                 ("excused_current_failed", models.BigIntegerField()),
                 ("excused_shadow_failed", models.BigIntegerField()),
+                ("waived_shadow", models.BigIntegerField()),
+                ("waived_current", models.BigIntegerField()),
                 (
                     "automation",
                     models.ForeignKey(

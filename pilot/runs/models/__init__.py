@@ -1,4 +1,4 @@
-from pilot.runs.models.automations import Automation, Divergence, ReportedVersion, Rule
+from pilot.runs.models.automations import Automation, Divergence, ReportedVersion, Rule, Waiver
 from pilot.runs.models.counts import (
     DivergenceCount,
     DurationCount,
@@ -14,12 +14,14 @@ from pilot.runs.models.counts import (
 )
 from pilot.runs.models.imports import Import, ImportedAutomation, ImportedReport, RefusedReport
 from pilot.runs.models.runs import Acceptance, Run, StoredComparison, StoredEvent, StoredObservation
+from pilot.runs.models.segments import DivergenceSegmentCount, Segment, SegmentCount
 
 __all__ = [
     "Acceptance",
     "Automation",
     "Divergence",
     "DivergenceCount",
+    "DivergenceSegmentCount",
     "DurationCount",
     "Import",
     "ImportedAutomation",
@@ -34,10 +36,13 @@ __all__ = [
     "Run",
     "RunCount",
     "RunMark",
+    "Segment",
+    "SegmentCount",
     "Span",
     "StepOkCount",
     "StepTally",
     "StoredComparison",
     "StoredEvent",
     "StoredObservation",
+    "Waiver",
 ]

@@ -88,6 +88,15 @@ class Rule(models.Model):
         return ComparisonRule.from_stored(self.definition)
 
 
+class Waiver(models.Model):
+    """Takes some runs out of coverage, for as long as they miss a side."""
+
+    automation = models.ForeignKey(Automation, models.PROTECT, related_name="waivers")
+    reason = models.TextField()
+    author = models.TextField()
+    created_ns = models.BigIntegerField(default=time.time_ns)
+
+
 class Divergence(models.Model):
     """Mismatches with one cause. One whose `count` has fallen to 0 is kept for its history, and not listed."""
 

@@ -28,6 +28,8 @@ class MarkKind(IntEnum):
     FAILED_ON_BOTH = 18
     LEFT_OUT = 19
     STEP_RETRIED = 20  # ref: the reported version; key: the StepId
+    TAG = 21  # ref: the automation; key: KEY:VALUE, or KEY: for the group of further values
+    WAIVED = 22  # ref: the automation; key: the waiver's id
 
 
 class Span(IntEnum):
@@ -36,7 +38,7 @@ class Span(IntEnum):
     ALL = 3
 
 
-class _ByTimeAndVersion(models.Model):
+class ByTimeAndVersion(models.Model):
     automation = models.ForeignKey(Automation, models.CASCADE, related_name="+", db_index=False)
     span = models.SmallIntegerField()
     bucket = models.IntegerField()  # hours or days since 1970; 0 for all time
@@ -49,11 +51,11 @@ class _ByTimeAndVersion(models.Model):
 BUCKET_KEY = ("automation_id", "span", "bucket", "version")
 
 
-def _once(name: str, *more: str) -> list[models.BaseConstraint]:
+def once(name: str, *more: str) -> list[models.BaseConstraint]:
     return [models.UniqueConstraint(fields=["automation", "span", "bucket", "version", *more], name=name)]
 
 
-class RunCount(_ByTimeAndVersion):
+class RunCount(ByTimeAndVersion):
     """It has a column for each Measure. For all time, the versions are taken together under NO_VERSION."""
 
     # Of the runs' output hashes. All are equal exactly if the count times the second is the square of the first.
@@ -64,23 +66,23 @@ class RunCount(_ByTimeAndVersion):
     newest_current_ns = models.BigIntegerField(null=True)
 
     class Meta:
-        constraints = _once("run_count_once")
+        constraints = once("run_count_once")
 
 
 for _measure in Measure:
     RunCount.add_to_class(_measure.column, models.BigIntegerField())
 
 
-class DivergenceCount(_ByTimeAndVersion):
+class DivergenceCount(ByTimeAndVersion):
     divergence_id = models.BigIntegerField()
     excused = models.BigIntegerField()
     mismatch = models.BigIntegerField()
 
     class Meta:
-        constraints = _once("divergence_count_once", "divergence_id")
+        constraints = once("divergence_count_once", "divergence_id")
 
 
-class DurationCount(_ByTimeAndVersion):
+class DurationCount(ByTimeAndVersion):
     """Of compared runs that have a duration on both sides."""
 
     bin = models.IntegerField()
@@ -88,20 +90,20 @@ class DurationCount(_ByTimeAndVersion):
     shadow = models.BigIntegerField()
 
     class Meta:
-        constraints = _once("duration_count_once", "bin")
+        constraints = once("duration_count_once", "bin")
 
 
-class StepOkCount(_ByTimeAndVersion):
+class StepOkCount(ByTimeAndVersion):
     """Compared shadows in which a step ended ok."""
 
     step_id = RefField()
     n = models.BigIntegerField()
 
     class Meta:
-        constraints = _once("step_ok_count_once", "step_id")
+        constraints = once("step_ok_count_once", "step_id")
 
 
-class RuleCount(_ByTimeAndVersion):
+class RuleCount(ByTimeAndVersion):
     """The runs in which a rule excuses a difference. For all time, the versions are taken together."""
 
     rule_id = models.BigIntegerField()
@@ -109,7 +111,7 @@ class RuleCount(_ByTimeAndVersion):
     mismatch = models.BigIntegerField()
 
     class Meta:
-        constraints = _once("rule_count_once", "rule_id")
+        constraints = once("rule_count_once", "rule_id")
 
 
 class RateCount(models.Model):

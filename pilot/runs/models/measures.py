@@ -39,6 +39,9 @@ class Measure(IntFlag):
     STEPS_ON_CURRENT_ALONE = 1 << 24
     EXCUSED_CURRENT_FAILED = 1 << 25  # excused, with a status that is listed as a failure on that side alone
     EXCUSED_SHADOW_FAILED = 1 << 26
+    # Of runs that miss that side.
+    WAIVED_SHADOW = 1 << 27
+    WAIVED_CURRENT = 1 << 28
 
     @property
     def column(self) -> str:
@@ -52,3 +55,4 @@ class Measure(IntFlag):
 CLEAN = Measure.MATCH | Measure.EXCUSED
 COMPARED = CLEAN | Measure.MISMATCH
 MISSING = Measure.MISSING_SHADOW | Measure.MISSING_CURRENT
+WAIVED = Measure.WAIVED_SHADOW | Measure.WAIVED_CURRENT

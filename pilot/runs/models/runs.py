@@ -11,6 +11,7 @@ from pilot.access.models import Project
 from pilot.core.comparison.differences import Difference
 from pilot.core.comparison.judge import Report
 from pilot.runs.models.automations import Automation, Divergence, ReportedVersion
+from pilot.runs.models.measures import WAIVED
 from pilot.storage.fields import RefField
 
 # True of every run. Only a query that says it can use the index of time alone. PostgreSQL would otherwise walk that
@@ -53,6 +54,9 @@ class Run(models.Model):
     output_hash = models.IntegerField(null=True)
     marks_json = models.TextField(null=True)  # the marks that follow from more than its row and its judged reports
     rates_json = models.TextField(null=True)  # a list of CountedPair rows
+    tags_json = models.TextField(null=True)
+    segment_ids = models.TextField(null=True)  # separated by spaces
+    waiver_id = models.BigIntegerField(null=True)
 
     first_event_ns = models.BigIntegerField(null=True)
     last_event_ns = models.BigIntegerField(null=True)
@@ -72,6 +76,15 @@ class Run(models.Model):
             _by_time("divergence", Q(divergence__isnull=False)),
             _by_time("input_ref", Q(input_ref__isnull=False)),
         ]
+
+    @cached_property
+    def tags(self) -> dict[str, str]:
+        tags: dict[str, str] = from_json(self.tags_json or "{}")
+        return tags
+
+    @property
+    def is_waived(self) -> bool:
+        return bool((self.measures or 0) & WAIVED)
 
     @cached_property
     def differences(self) -> list[Difference]:

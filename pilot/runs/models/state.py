@@ -40,6 +40,9 @@ class RunState:
     output_hash: int | None = None
     marks_json: str | None = None
     rates_json: str | None = None
+    tags_json: str | None = None
+    segment_ids: str | None = None
+    waiver_id: int | None = None
     first_event_ns: int | None = None
     last_event_ns: int | None = None
     open_claim_ns: int | None = None
@@ -49,6 +52,10 @@ class RunState:
 
 COLUMNS = tuple(column.name for column in fields(RunState))
 row_of = attrgetter(*COLUMNS)
+
+
+def _in_order(report: Report) -> tuple[int, int, int]:
+    return report.observed_ns, report.row.import_id if report.row else 0, report.digest
 
 
 class CountedPair(NamedTuple):
@@ -78,6 +85,14 @@ class RunReports:
 
     def of(self, side: str) -> list[Report]:
         return self.current if side == "current" else self.shadow
+
+    def tags(self) -> dict[str, str]:
+        """The current side's, and the shadow's for other keys. A side's latest report with a key gives its value."""
+        tags: dict[str, str] = {}
+        for side in (self.shadow, self.current):
+            for report in sorted((one for one in side if "tags" in one.document), key=_in_order):
+                tags |= report.document["tags"]
+        return dict(sorted(tags.items()))
 
     def input_refs(self) -> list[str]:
         """Each that any report names."""

@@ -22,6 +22,7 @@ from pilot.runs.models import (
     RuleCount,
     Run,
     RunCount,
+    SegmentCount,
     Span,
     StepOkCount,
     StoredEvent,
@@ -141,6 +142,7 @@ def _forget_empty_counts(automation_id: int, limit: int) -> None:
         RuleCount: ("excused", "mismatch"),
         DurationCount: ("current", "shadow"),
         StepOkCount: ("n",),
+        SegmentCount: SegmentCount.COUNTS,
     }
     before = Q(span=Span.HOUR, bucket__lt=limit // HOUR) | Q(span=Span.DAY, bucket__lt=limit // DAY)
     for model, columns in counts.items():

@@ -33,6 +33,8 @@ class RunRow(Answer):
     shadow_status: str | None
     shadow_origin: Origin | None
     divergence: int | None
+    tags: dict[str, str]
+    waived: bool
 
     @classmethod
     def of(cls, run: Run, **more: Any) -> Self:
@@ -47,6 +49,8 @@ class RunRow(Answer):
             "shadow_status": run.shadow_status or None,
             "shadow_origin": run.shadow_origin or None,
             "divergence": run.divergence_id,
+            "tags": run.tags,
+            "waived": run.is_waived,
         }
         return cls.model_validate(row | more)
 

@@ -11,7 +11,7 @@ from pilot.runs.evidence.gaps import hung_before_ns
 from pilot.runs.evidence.reruns import rerun_marks
 from pilot.runs.evidence.window import Window, window_of
 from pilot.runs.models import Automation
-from pilot.runs.models.measures import Measure
+from pilot.runs.models.measures import WAIVED, Measure
 from pilot.runs.search.schemas import EvidenceFigure
 from pilot.runs.search.streams import Stream, finds_one
 
@@ -36,8 +36,8 @@ def behind(figure: EvidenceFigure, automation: Automation, stream: Stream) -> li
         return stream._replace(columns=columns, tests=[*stream.tests, *tests], times=[*stream.times, ("gte", since_ns)])
 
     match figure:
-        case "missing" | "refused":
-            tests = [_has(Measure.REFUSED)] if figure == "refused" else []
+        case "missing" | "refused" | "waived":
+            tests = [{"missing": _lacks(WAIVED), "refused": _has(Measure.REFUSED), "waived": ~_lacks(WAIVED)}[figure]]
             streams = [narrowed(MISSING, window.first_ns, *tests)]
             if window.cause != "cutover" and (times := window.compared.current_times()):
                 skipped = Q(time_ns__lt=window.first_ns, current_ns__range=times)

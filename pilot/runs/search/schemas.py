@@ -17,6 +17,7 @@ EvidenceFigure = Literal[
     "mismatch",
     "missing",
     "refused",
+    "waived",
     "passed_over",
     "pending",
     "overdue",
@@ -53,6 +54,7 @@ class RunFilter(Record):
     rate: Annotated[
         RateFigure | None, Field(description="The runs behind this figure of one automation's rates, or of `step`'s.")
     ] = None
+    tag: Annotated[SafeSummary, Field(description="KEY:VALUE. `KEY:` is the group of that key's further values.")] = ""
     flag: Literal["anomaly", "current_failed", "derived"] | None = None
     workflow: OptionalRef = ""
     workflow_version: OptionalRef = ""

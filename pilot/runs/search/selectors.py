@@ -31,6 +31,8 @@ _MOST_SPANNED = 50_000  # finding the times of more would take longer than walki
 
 def filter_runs(actor: Actor, wanted: RunFilter) -> Listing[Run]:
     """Newest first. Rows come with their automation and project."""
+    if wanted.tag and ":" not in wanted.tag:
+        raise RefusedError("invalid_tag", "must read KEY:VALUE", "tag")
     if wanted.step_status and not wanted.step:
         raise RefusedError("required", "is required with step_status", "step")
     if (wanted.evidence or wanted.rate) and not (wanted.project_id and wanted.automation_id):
@@ -43,7 +45,7 @@ def filter_runs(actor: Actor, wanted: RunFilter) -> Listing[Run]:
     if wanted.sandbox is not None:
         automations = automations.filter(is_sandbox=wanted.sandbox)
     is_narrowed = wanted.project_id or wanted.automation_id or wanted.sandbox is not None or actor.projects is not None
-    needs_ids = is_narrowed or wanted.flag or wanted.input_ref or wanted.q
+    needs_ids = is_narrowed or wanted.flag or wanted.tag or wanted.input_ref or wanted.q
     automation_ids = list(automations.values_list("pk", flat=True)) if needs_ids else []
     columns: dict[str, Collection[Any]] = {"divergence_id": [wanted.divergence]} if wanted.divergence else {}
     if is_narrowed:
@@ -51,6 +53,7 @@ def filter_runs(actor: Actor, wanted: RunFilter) -> Listing[Run]:
     if wanted.verdict:
         columns["verdict"] = {verdict.value for verdict in wanted.verdict}
     marks = [Mark(MarkKind.RULE, [wanted.rule], "")] if wanted.rule else []
+    marks += [Mark(MarkKind.TAG, automation_ids, wanted.tag)] if wanted.tag else []
     marks += [Mark(MarkKind.FLAG, automation_ids, wanted.flag)] if wanted.flag else []
     times = time_bounds(wanted.since, wanted.until)
     streams = [Stream(columns, marks, few=Q(ref=wanted.run_id) if wanted.run_id else None, times=times)]

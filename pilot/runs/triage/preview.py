@@ -29,6 +29,7 @@ _COLUMNS = (
     "verdict",
     "current_status",
     "shadow_status",
+    "current_digest",
     "shadow_digest",
     "differences_json",
     "divergence_id",
@@ -62,13 +63,14 @@ def preview_rule(actor: Actor, rule: ScopedRule) -> Preview:
     counts: Counter[str] = Counter()
     regrouped = []
     newest = list(_newest(automations))
+    blamed = _blamed_on_the_current_side(newest, rule, judges) if rule.kind == "outcome" else set()
     for run in newest:
         is_mismatch = run.verdict == Verdict.MISMATCH
         counts["of"] += 1
         counts["mismatches"] += is_mismatch
         if not run.differences_json or hangs(judges[run.automation_id], run.current_status, run.shadow_status):
             continue
-        applies, signature = effect(run.automation_id, run.differences_json)
+        applies, signature = (True, None) if run.pk in blamed else effect(run.automation_id, run.differences_json)
         if not applies:
             continue
         if signature is None:
@@ -88,6 +90,26 @@ def preview_rule(actor: Actor, rule: ScopedRule) -> Preview:
             counts["would_unfix"] += run.divergence_id in fixes and (run.automation_id, signature) not in fixed_causes
     names = ("of", "mismatches", "would_excuse", "partly", "would_reopen", "would_unfix")
     return Preview(**{name: counts[name] for name in names}, key_is_unknown=not _has_key(newest, rule))
+
+
+def _blamed_on_the_current_side(runs: list[Any], rule: ScopedRule, judges: dict[int, Judge]) -> set[int]:
+    """A failure category that both sides share is in no difference, so the reports of those that may fit are read."""
+
+    def fits(run: Any, current: dict[str, Any]) -> bool:
+        return judges[run.automation_id].blames_the_current_side(rule, current, run.shadow_status)
+
+    as_ruled = {"failure_category": rule.failure_category}
+    likely = [
+        run for run in runs if run.verdict == Verdict.MISMATCH and fits(run, as_ruled | {"status": run.current_status})
+    ]
+    if not rule.failure_category:
+        return {run.pk for run in likely}
+    reports = read_reports([run.pk for run in likely])
+    return {
+        run.pk
+        for run in likely
+        if any(one.digest == run.current_digest and fits(run, one.document) for one in reports[run.pk].current)
+    }
 
 
 def _has_key(runs: list[Any], rule: ScopedRule) -> bool:

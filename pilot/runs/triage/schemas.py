@@ -39,6 +39,23 @@ class DivergenceDecision(Record):
     revision: Revision = ""
 
 
+class RunWaiver(Record):
+    reason: Reason
+
+
+class WaivedRuns(Record):
+    """Among the runs that coverage counts as missing."""
+
+    since: Moment = ""
+    until: Moment = ""
+    tag: SafeSummary = ""
+
+
+class NewWaiver(WaivedRuns):
+    reason: Reason
+    revision: Revision = ""
+
+
 State = Literal["open", "accepted", "fixed"]
 
 

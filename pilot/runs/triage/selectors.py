@@ -9,7 +9,10 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 from pilot.access.models import Project
 from pilot.access.selectors import named_project
 from pilot.core.actor import Actor
+from pilot.core.comparison.judge import Judge, Meaning
+from pilot.core.comparison.rules import spelled
 from pilot.core.errors import RefusedError
+from pilot.core.settings import resolved
 from pilot.runs.automations.selectors import named_automation
 from pilot.runs.counts.selectors import runs_by_rule
 from pilot.runs.evidence.divergences import unsettled_divergences
@@ -40,11 +43,13 @@ def scope_of(rule: ScopedRule) -> tuple[Project, Automation | None]:
     project = named_project(rule.project_id)
     if project is None:
         raise RefusedError("unknown_project", "is not a known project; send it a report first", "project_id")
-    if not rule.automation_id:
-        return project, None
-    automation = project.automations.filter(ref=rule.automation_id).first()
-    if automation is None:
+    automation = project.automations.filter(ref=rule.automation_id).first() if rule.automation_id else None
+    if rule.automation_id and automation is None:
         raise RefusedError("unknown_automation", "is not an automation of this project", "automation_id")
+    if rule.kind == "outcome":
+        judge = Judge(automation.settings if automation else resolved(project.defaults))
+        if any(judge.meaning(spelled(current)) in (Meaning.SUCCESS, Meaning.IN_FLIGHT) for current, _ in rule.pairs):
+            raise RefusedError("not_a_failure", "must each begin with a final status that is no success", "pairs")
     return project, automation
 
 

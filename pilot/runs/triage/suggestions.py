@@ -1,22 +1,56 @@
-"""The narrowest rule that excuses one difference, as the values of the rule form."""
+"""What would settle a difference: the narrowest rule that excuses it, or one word for two."""
 
+import json
 import math
 from decimal import Decimal
 from itertools import zip_longest
-from typing import Any
+from typing import Any, NamedTuple
 
 from pilot.core.comparison.differences import Difference, exact_number, unmatched_refs
+from pilot.core.comparison.judge import Judge, Meaning
 from pilot.core.comparison.rules import spelled
+from pilot.core.records.statuses import folded_status
 from pilot.core.records.vocabulary import REF_LISTS
-from pilot.runs.models import Run
+from pilot.runs.models import Divergence, Run
 
 _MOST_PAIRS = 100
+
+
+class Translation(NamedTuple):
+    word: str
+    means: str
+    patch: str  # of the automation's settings, as JSON
+
+
+def translation_for(divergence: Divergence) -> Translation | None:
+    """Where the cause is only two statuses, of which the lists do not say that they mean different things."""
+    if [part["field"] for part in divergence.cause] != ["status"]:
+        return None
+    settings, [cause] = divergence.automation.settings, divergence.cause
+    judge = Judge(settings.model_copy(update={"status_map": {}}))  # the cause's are translated already
+    # A word that is on no list takes the other's place. Else the shadow's does.
+    word, means = sorted(
+        (cause["shadow"], cause["current"]), key=lambda one: judge.meaning(one) is not Meaning.UNLISTED
+    )
+    if judge.meaning(means) is Meaning.IN_FLIGHT or judge.meaning(word) not in (Meaning.UNLISTED, judge.meaning(means)):
+        return None
+    status_map = {
+        old: means if folded_status(new) == folded_status(word) else new for old, new in settings.status_map.items()
+    }
+    if folded_status(word) not in map(folded_status, status_map):
+        status_map[word] = means
+    return Translation(word, means, json.dumps({"status_map": status_map}))
 
 
 def suggest(run: Run, difference: Difference) -> dict[str, Any]:
     """Pairs are filled in whatever the kind, for a reviewer who chooses another."""
     pairs = _pairs(run, difference)
     values = {"field": difference.field, "key": difference.key or "", "kind": "equivalent", "pairs": pairs}
+    judge = Judge(run.automation.settings)
+    if (judge.meaning(run.current_status), judge.meaning(run.shadow_status)) == (Meaning.FAILURE, Meaning.SUCCESS):
+        category = next((found.current for found in run.differences if found.field == "failure_category"), "")
+        statuses = [(run.current_status, run.shadow_status)]
+        return {"field": "status", "kind": "outcome", "pairs": statuses, "failure_category": category}
     if len(pairs) > _MOST_PAIRS:
         return values | {"kind": "ignore", "pairs": []}
     if (gap := _gap(difference)) is not None:

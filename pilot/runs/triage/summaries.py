@@ -1,4 +1,4 @@
-"""When a divergence's runs happened, and where they first went apart. A page of them costs three queries."""
+"""When a divergence's runs happened, and where they first went apart. A page costs a fixed number of queries."""
 
 import time
 from collections import defaultdict
@@ -8,8 +8,10 @@ from dataclasses import dataclass
 from pydantic_core import from_json
 
 from pilot.core.comparison.steps import step_outcomes
+from pilot.core.segments import Explanation
 from pilot.core.times import DAY, day_label
 from pilot.runs.models import Divergence, Span
+from pilot.runs.triage.explaining import explained_by
 from pilot.storage import bulk
 
 TREND_DAYS = 14
@@ -24,6 +26,7 @@ class Summary:
     newest_run_id: int | None
     first_step: str | None
     trend: list[tuple[str, dict[str, int]]]  # each day in UTC, oldest first, with its runs by verdict
+    explained_by: list[Explanation]
 
     @property
     def is_overflow(self) -> bool:
@@ -47,12 +50,14 @@ def summarize(listed: Sequence[Divergence], days: int = TREND_DAYS) -> list[Summ
         )
     }
     places = _step_places([seen[one.pk][2] for one in listed if len(_steps_of(one)) > 1])
-    trends = _trends(listed, days)
+    trends, tags = _trends(listed, days), explained_by(listed)
     summaries = []
     for divergence in listed:
         first_ns, last_ns, run_id = seen[divergence.pk]
         first_step = _earliest(_steps_of(divergence), places[run_id])
-        summaries.append(Summary(divergence, first_ns, last_ns, run_id, first_step, trends[divergence.pk]))
+        summaries.append(
+            Summary(divergence, first_ns, last_ns, run_id, first_step, trends[divergence.pk], tags[divergence.pk])
+        )
     return summaries
 
 

@@ -30,6 +30,9 @@ def rule_text(rule: ComparisonRule) -> str:
     subject = subject_text(rule.field, rule.key)
     if rule.kind == "ignore":
         return f"ignore {subject}"
+    if rule.kind == "outcome":
+        category = f", with the category {rule.failure_category}" * bool(rule.failure_category)
+        return f"the current side was at fault: {_first_few([_pair_text(*pair) for pair in rule.pairs])}{category}"
     if rule.kind == "equivalent":
         return f"{subject}: allow {_first_few([_pair_text(*pair) for pair in rule.pairs])}"
     bounds = [f"{rule.absolute:.12g}"] if rule.absolute is not None else []

@@ -1,45 +1,13 @@
 """Is this the whole picture? Runs that are absent, unfinished, or not the new system's own."""
 
 from pilot.core.facts import COUNTED_UP_TO, Check, CheckName, CheckState, Facts, Offer
-from pilot.core.phrases import counted, exact_hours, exact_share, listed, share
-from pilot.core.readiness.advice import COUNT_ALL_VERSIONS, REPORT_BOTH_SIDES, WAIT_FOR_REJUDGING, figures_with_runs
+from pilot.core.phrases import counted, exact_hours, listed
+from pilot.core.readiness.advice import COUNT_ALL_VERSIONS, WAIT_FOR_REJUDGING, figures_with_runs
 from pilot.core.readiness.agreement import would_agree
 from pilot.core.settings import Policy
 
 PASS, FAIL, INSUFFICIENT = CheckState.PASS, CheckState.FAIL, CheckState.INSUFFICIENT
 _MOST_NAMED = 50
-
-
-def coverage(facts: Facts, policy: Policy) -> Check:
-    name, needs = CheckName.COVERAGE, f"at least {exact_share(policy.min_coverage)}"
-    if facts.coverage is None:
-        return Check(name, INSUFFICIENT, "no runs", needs, "No run has settled.", REPORT_BOTH_SIDES)
-    figure = share(facts.coverage, policy.min_coverage)
-    detail = f"Both sides reported {facts.compared:,} of {counted(facts.compared + facts.missing, 'settled run')}."
-    if facts.missing:
-        detail += f" Missing: the shadow in {facts.missing_shadow:,}, the current side in {facts.missing_current:,}."
-    if facts.refused:
-        detail += f" In {facts.refused:,} of those, the report was refused."
-    if facts.skipped:
-        detail += f" {facts.skipped:,} of the missing are from before the evidence, among the dates of a backfill."
-    if facts.passed_over:
-        wrong = counted(facts.passed_over, "run")
-        detail += f" Among its dates, the backfill left out {wrong} that an earlier shadow got wrong."
-    see = figures_with_runs(missing=facts.missing, refused=facts.refused, passed_over=facts.passed_over)
-    if facts.compared / (facts.compared + facts.missing + facts.passed_over) >= policy.min_coverage:
-        return Check(name, PASS, figure, needs, detail, see=see)
-    if facts.coverage >= policy.min_coverage:
-        advice = "Run the shadow again for the dates that it got wrong before."
-        return Check(name, INSUFFICIENT, f"{facts.passed_over:,} left out", needs, detail, advice, see=see)
-    if facts.refused * 2 >= facts.missing:
-        advice = "Mend what the refused reports hold, and send them again. Each run's page names the rule."
-    elif facts.skipped * 2 >= facts.missing:
-        advice = "Backfill every date since the oldest that was compared, or restart the evidence and backfill fewer."
-    elif facts.compared:
-        advice = "Report the missing sides; a late report is still judged. If they are lost, restart the evidence."
-    else:
-        advice = REPORT_BOTH_SIDES
-    return Check(name, FAIL, figure, needs, detail, advice, see=see)
 
 
 def settled(facts: Facts, policy: Policy) -> Check:

@@ -1,7 +1,8 @@
-"""The rules and acceptances that excuse runs of the evidence."""
+"""The rules and acceptances that excuse runs of the evidence, and the waivers that leave some out."""
 
 from pilot.core.phrases import counted
 from pilot.cutover.readiness.documents import Loosening
+from pilot.runs.evidence.gaps import runs_by_waiver
 from pilot.runs.evidence.selectors import RunEvidence
 from pilot.runs.models.measures import Measure
 from pilot.runs.triage.selectors import divergences_of, rules_of
@@ -40,3 +41,17 @@ def excuses(evidence: RunEvidence) -> list[Loosening]:
         text += " That includes those that differ by chance." * (facts.settings.comparison == "rates")
         found.insert(0, Loosening(kind="excused", text=text))
     return found
+
+
+def waivers(evidence: RunEvidence) -> list[Loosening]:
+    runs = runs_by_waiver(evidence.window) if evidence.facts.waived else {}
+    return [
+        Loosening(
+            kind="waiver",
+            text=f"Coverage leaves out {counted(runs[one.pk], 'waived run')} with a side missing. Reason: {one.reason}",
+            by=one.author,
+            at=one.created_ns,
+            runs=runs[one.pk],
+        )
+        for one in evidence.automation.waivers.filter(pk__in=runs)
+    ]

@@ -77,7 +77,7 @@ def _loosening(name: str, value: Any, steps: list[_Change]) -> Loosening:
         text += f", partly by {', '.join(others)}"
     return Loosening(
         kind="policy" if name.startswith("policy.") else "setting",
-        text=f"{text}.",
+        text=f"{text}." + (f" Reason: {reason}" if last and (reason := last.details.get("reason")) else ""),
         by=last.actor if last else None,
         at=last.time_ns if last else None,
     )

@@ -47,6 +47,8 @@ def run_detail(request: PageRequest, pk: int) -> HttpResponse:
         "is_copy": bool((run.measures or 0) & Measure.COPY),
         "comparisons": run.comparisons.order_by("-pk")[:_MOST_COMPARISONS],
         "intakes": intakes,
+        "tags": list(run.tags.items()),
+        "waiver": run.automation.waivers.get(pk=run.waiver_id or 0) if run.is_waived else None,
         **neighbours(request.actor, run, read_record(RunFilter, request.GET)),
     }
     return render(request, "runs/detail.html", context)

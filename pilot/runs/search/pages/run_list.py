@@ -20,7 +20,7 @@ from pilot.web.pages import PageRequest, page
 from pilot.web.paging import paginate
 
 _MOST_NEWER = 100
-_IN_THE_FORM = ("q", "project_id", "automation_id", "verdict", "flag", "since", "until", "cursor", "page_size")
+_IN_THE_FORM = ("q", "project_id", "automation_id", "verdict", "tag", "flag", "since", "until", "cursor", "page_size")
 
 
 @page(Capability.READ)

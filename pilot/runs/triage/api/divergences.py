@@ -1,3 +1,5 @@
+from dataclasses import asdict
+
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404
 from pydantic import Field
@@ -6,6 +8,7 @@ from rest_framework.request import Request
 from pilot.core.roles import Capability
 from pilot.runs.models import Divergence
 from pilot.runs.triage import selectors, services
+from pilot.runs.triage.explaining import deltas_of, finding
 from pilot.runs.triage.revisions import revision_of_divergence
 from pilot.runs.triage.schemas import DivergenceDecision, DivergenceQuery, State
 from pilot.runs.triage.summaries import Summary, summarize
@@ -27,6 +30,28 @@ class DivergenceDay(Answer):
     excused: int
 
 
+class TagExplanation(Answer):
+    """`share` is among the divergence's runs, and `baseline_share` among the other compared ones."""
+
+    key: str
+    value: str
+    runs: int
+    share: float
+    baseline_share: float
+
+
+class FieldDeltas(Answer):
+    """The shadow's value less the current side's, over the divergence's newest 1,000 runs."""
+
+    key: str
+    runs: int
+    min: int | float
+    median: int | float
+    max: int | float
+    higher: int
+    lower: int
+
+
 class DivergenceRow(Answer):
     id: int
     project_id: str
@@ -45,10 +70,27 @@ class DivergenceRow(Answer):
     decided_at: Timestamp | None
     revision: str
     trend: list[DivergenceDay] = Field(description="The last 14 days in UTC, oldest first.")
+    explained_by: list[TagExplanation] = Field(description="Tags that stand out beyond chance, strongest first.")
+
+
+class DivergenceDetail(DivergenceRow):
+    deltas: list[FieldDeltas]
+    finding: str | None
 
 
 def _rows(divergences: list[Divergence]) -> list[DivergenceRow]:
     return [_row(summary) for summary in summarize(divergences)]
+
+
+def _detail(divergence: Divergence) -> DivergenceDetail:
+    [summary], deltas = summarize([divergence]), deltas_of(divergence)
+    return DivergenceDetail.model_validate(
+        dict(_row(summary))
+        | {
+            "deltas": [{"key": one.key, **one.figures} for one in deltas],
+            "finding": finding(summary.explained_by, deltas) or None,
+        }
+    )
 
 
 def _row(summary: Summary) -> DivergenceRow:
@@ -71,6 +113,7 @@ def _row(summary: Summary) -> DivergenceRow:
             "decided_by": divergence.decided_by or None,
             "decided_at": divergence.decided_ns,
             "revision": revision_of_divergence(divergence),
+            "explained_by": [asdict(tag) for tag in summary.explained_by],
             "trend": [{"day": day, **counts} for day, counts in summary.trend],
         }
     )
@@ -85,10 +128,10 @@ class Divergences(ApiView):
 
 
 class OneDivergence(ApiView):
-    @operation(Capability.READ, answers=DivergenceRow)
+    @operation(Capability.READ, answers=DivergenceDetail)
     def get(self, request: Request, pk: int) -> HttpResponse:
         """One divergence, also after its last run has left it."""
-        return answer(_rows([get_object_or_404(selectors.visible_divergences(self.actor), pk=pk)])[0])
+        return answer(_detail(get_object_or_404(selectors.visible_divergences(self.actor), pk=pk)))
 
 
 class FixDivergence(ApiView):

@@ -27,6 +27,7 @@ class RuleRow(Answer):
     pairs: list[Annotated[list[Scalar], Field(min_length=2, max_length=2)]] = []
     absolute: float | None = None
     relative: float | None = None
+    failure_category: str | None = None
     reason: str
     author: str
     created_at: Timestamp

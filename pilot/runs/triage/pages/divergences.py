@@ -6,14 +6,18 @@ from django.shortcuts import get_object_or_404, render
 from django.urls import reverse
 
 from pilot.audit.selectors import visible_entries
+from pilot.core.revisions import revision_of
 from pilot.core.roles import Capability
+from pilot.runs.automations.selectors import shown_of_automation
 from pilot.runs.models import Divergence, Run
 from pilot.runs.search.schemas import RunFilter
 from pilot.runs.search.selectors import filter_runs
 from pilot.runs.triage import selectors, services
+from pilot.runs.triage.explaining import deltas_of, finding
 from pilot.runs.triage.pages.scopes import filter_context, value_text
 from pilot.runs.triage.revisions import revision_of_divergence
 from pilot.runs.triage.schemas import DivergenceDecision, DivergenceQuery
+from pilot.runs.triage.suggestions import translation_for
 from pilot.runs.triage.summaries import summarize
 from pilot.runs.triage.wording import cause_text, subject_text
 from pilot.web.inputs import query_string, read_record
@@ -22,6 +26,7 @@ from pilot.web.paging import paginate
 
 _EXAMPLES = 10
 _DAYS = 30
+_MOST_PLOTS = 4
 _DECISIONS = 20
 
 
@@ -49,9 +54,14 @@ def divergence_detail(request: PageRequest, pk: int) -> HttpResponse:
     decisions = visible_entries(request.actor).filter(
         project_ref=divergence.automation.project.ref, subject=f"divergence:{pk}"
     )
+    [summary], deltas = summarize([divergence], _DAYS), deltas_of(divergence)
     context = {
         "divergence": divergence,
-        "summary": summarize([divergence], _DAYS)[0],
+        "summary": summary,
+        "finding": finding(summary.explained_by, deltas),
+        "deltas": deltas[:_MOST_PLOTS],
+        "translation": translation_for(divergence),
+        "settings_revision": revision_of(shown_of_automation(divergence.automation)),
         "cause": cause_text(divergence),
         "revision": revision_of_divergence(divergence),
         "to_try": ", ".join(subject_text(*key) for key in divergence.fix_keys[:10]),

@@ -22,6 +22,7 @@ from pilot.web.pages import PageRequest, done, page
 from pilot.web.paging import paginate
 
 _SPARE_PAIRS = 2
+_OF_A_KIND = {"tolerance": ("absolute", "relative"), "outcome": ("failure_category",)}
 
 
 @page(Capability.READ)
@@ -103,12 +104,13 @@ def _typed_rule(form: QueryDict) -> dict[str, Any]:
     if not project:
         raise RefusedError("required", "is required", "scope")
     typed = typed_values(RuleDraft, form)
-    kind, field = typed.get("kind"), typed.get("field")
-    wanted = ("kind", "field", "reason", *(("absolute", "relative") if kind == "tolerance" else ()))
+    if (kind := typed.get("kind", "")) == "outcome":
+        typed["field"] = "status"
+    field, wanted = typed.get("field"), ("kind", "field", "reason", *_OF_A_KIND.get(kind, ()))
     values = {name: typed[name] for name in wanted if name in typed}
     if field in ("fields", "steps") and "key" in typed:
         values["key"] = form["key"] if field == "steps" else typed["key"]  # a StepId's spaces are part of it
-    if kind == "equivalent":
+    if kind in ("equivalent", "outcome"):
         pairs = zip(form.getlist("current"), form.getlist("shadow"), strict=False)
         values["pairs"] = [
             (current, shadow) if field == "fields" else (current.strip(), shadow.strip())
