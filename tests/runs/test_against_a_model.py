@@ -51,6 +51,7 @@ VALUES = {
     "fields": [{}, {"rows": 1}, {"rows": 1}, {"rows": 2}, {"rows": 9}, {"rows": 1, "total": 5}],
     "claim_refs": [[], [], ["claim"]],
     "duration_ms": [None, 5, 900.5],
+    "tags": [{}, {}, {"region": "eu"}, {"region": "us", "kind": "sale"}],
     "trace_id": ["", "", "one", "two"],
 }
 
@@ -262,6 +263,13 @@ def assert_as_modelled(team):
     figure, behind = team.random.choice(list(evidence.runs_behind().items()))
     listed = api.rows("runs/", project_id="shop", automation_id="billing", evidence=figure)
     assert sorted(row["run_id"] for row in listed) == sorted(run.ref for run in behind), figure
+
+    rows = api.get(f"{team.route}segments/")["results"]
+    counts = ("compared", "mismatches", "missing_shadow")
+    assert (
+        +Counter({(row["key"], row["value"], name): row[name] for row in rows for name in counts})
+        == evidence.segments()
+    )
 
     figures = ("pairs", "current_failed", "shadow_failed", "only_current", "only_shadow", "left_out")
     rates = {(row["step_id"], name): row[name] for row in api.get(f"{team.route}rates/")["results"] for name in figures}

@@ -61,6 +61,7 @@ def _of_steps(run):
 
 def _marks(run, criteria):
     yield from (("FLAG", None, name, None) for name in run.measures & {"anomaly", "current_failed", "refused"})
+    yield from (("TAG", None, f"{key}:{value}", None) for key, value in run.tags.items())
     yield from (("RULE", rule, "", None) for rule in set(run.differences.values()) - {None})
     if run.is_compared:
         unlisted = {criteria.status(one) for one in (run.current, run.shadow) if criteria.meaning(one) == "unlisted"}

@@ -177,6 +177,8 @@ class Run:
         self.ref, self._criteria = ref, criteria
         self.sides = {side: Side([r for r in reports if r.side == side], criteria) for side in ("current", "shadow")}
         current, shadow = self.current, self.shadow = [side.judged for side in self.sides.values()]
+        by_weight = sorted(reports, key=lambda one: (one.side == "current", one.time, one.last_import, one.digest))
+        self.tags = {key: value for report in by_weight for key, value in report.tags.items()}
         self.label = shadow and shadow.workflow_version
         self.refused = [(side, time) for side, time in refusals if not self.sides[side].results]
         self.time = max(time for _, time in self.refused) if self.refused else (shadow or current).time

@@ -1,5 +1,6 @@
 """Readiness, worked out from a list of runs."""
 
+from collections import Counter
 from math import comb
 
 from pilot.core.statistics.paired import Paired
@@ -82,6 +83,20 @@ class Evidence:
             "reruns": len(self.reruns),
         }
 
+    def segments(self):
+        """By a tag's key and value, and the figure."""
+        missing = _having("missing_shadow", self.missing)
+        figures = {"compared": self.compared, "mismatches": self.mismatches, "missing_shadow": missing}
+        return Counter((*tag, name) for name, runs in figures.items() for run in runs for tag in run.tags.items())
+
+    def _segments_check(self, segments):
+        tags, rate = {key[:2] for key in segments}, self._policy["max_mismatch_rate"]
+        for tag in tags:
+            chance = 1 - _chance_of_at_most(segments[*tag, "mismatches"] - 1, segments[*tag, "compared"], rate)
+            if chance <= 0.05 / len(tags):
+                return "fail"
+        return _passes(all(segments[*tag, "compared"] or segments[*tag, "missing_shadow"] < 5 for tag in tags))
+
     def runs_behind(self):
         """By the value of the run filter `evidence`."""
         return {
@@ -125,6 +140,8 @@ class Evidence:
         alone = [len(_having(f"excused_{side}_failed", compared)) for side in ("current", "shadow")]
         if Paired(n, *alone).is_above(0):
             checks["outcomes"] = "fail"
+        if segments := self.segments():
+            checks["segments"] = self._segments_check(segments)
         if self.reruns:
             checks["reruns"] = _passes(self._agrees(self.reruns))
         if _having("unlisted_status", compared):
