@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from django.urls import reverse
 
 from pilot.core.phrases import amount, points
+from pilot.core.readiness.checks.rates import margin_points
 
 Json = dict[str, Any]
 _MOST_STEPS = 200
@@ -41,7 +42,7 @@ def rates_context(table: Json, named: Json | None = None) -> Json:
     ]
     return {
         "rates": table,
-        "margin": points(margin) if margin else "",
+        "margin": margin_points(margin) if margin else "",
         "is_worse": any(row["worse"] for row in (*table["results"], *table["measures"])),
         "rate_rows": rows,
         "steps_not_shown": len(steps) - len(shown),

@@ -6,7 +6,7 @@ from django.http import HttpResponse, QueryDict
 from django.shortcuts import get_object_or_404, render
 from django.urls import reverse
 
-from pilot.core.phrases import points
+from pilot.core.readiness.checks.rates import margin_points
 from pilot.core.records.vocabulary import Side
 from pilot.core.revisions import revision_of
 from pilot.core.roles import Capability
@@ -58,7 +58,7 @@ def _preview(automation: Automation, patch: dict[str, Any]) -> dict[str, Any]:
     margin, whole = settings.policy.max_failure_increase or 0, rate_table(automation).results[0]
     return {
         "preview": preview_settings({automation: settings}),
-        "margin": points(margin),
+        "margin": margin_points(margin),
         "is_within": whole.upper <= margin,
         "is_beyond": whole.lower > margin,
         "needed": Paired(whole.pairs, whole.only_current, whole.only_shadow).pairs_needed(margin),

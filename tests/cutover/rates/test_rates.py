@@ -123,6 +123,12 @@ def test_pruning_keeps_what_rates_count(api):
     assert prune_runs(Automation.objects.get(), now, now, list, dry_run=False).removed == 0
 
 
+def test_the_form_offers_a_margin_that_is_set_without_rounding_it(api, signed_in):
+    api.send(both())
+    pk = api.configure({"policy": {"max_failure_increase": 0.0125}})["id"]
+    assert 'value="1.25"' in signed_in().get(f"/automations/{pk}/rates/").text
+
+
 def test_rates_need_a_margin_from_some_layer(api):
     api.send(both())
     automation = Automation.objects.get()

@@ -12,6 +12,11 @@ _MOST_NAMED = 20
 _SEE = ("rates",)
 
 
+def margin_points(margin: float) -> str:
+    """As it was set: a form sends it back, so it must not be rounded."""
+    return exact_share(margin).removesuffix("%")
+
+
 def finding(rates: Rates, margin: float | None = None, max_shift: float | None = None) -> str:
     """The one sentence that the figures come to."""
     failures = rates.whole.failures
@@ -49,7 +54,7 @@ def outcomes(facts: Facts, policy: Policy) -> Check | None:
     if facts.settings.comparison == "exact":
         return _excused_failures(facts, policy)
     margin, whole = policy.max_failure_increase or DEFAULT_FAILURE_INCREASE, facts.rates.whole
-    name, needs, failures = CheckName.OUTCOMES, f"at most {points(margin)} points more failures", whole.failures
+    name, needs, failures = CheckName.OUTCOMES, f"at most {margin_points(margin)} points more failures", whole.failures
     if not whole.pairs:
         return no_runs(name, needs)
     figure = f"up to {points(failures.upper, margin)} points"
@@ -98,7 +103,7 @@ def _excused_failures(facts: Facts, policy: Policy) -> Check | None:
         f" and the current side alone in {facts.excused_current_failed:,}."
     )
     advice = f"Mend the shadow, or set max_failure_increase to a rise that you can live with. {start_clean(facts)}"
-    needs = f"at most {points(margin)} points more failures" if margin else "no more failures"
+    needs = f"at most {margin_points(margin)} points more failures" if margin else "no more failures"
     figure = f"{points(failures.difference, margin)} points more"
     return Check(CheckName.OUTCOMES, FAIL, figure, needs, detail, advice, see=("excused", "rates", "policy"))
 
