@@ -104,7 +104,7 @@ def test_every_form_that_decides_or_saves_sends_its_revision(api, signed_in):
         ("/automations/{automation}/decide/", {"action": "cut_over", **WHY}),
         ("/projects/{project}/", {"grace_seconds": "5"}),
         ("/projects/{project}/policy/", {"min_soak_hours": "5"}),
-        ("/users/{user}/", {"role": "viewer", "is_active": "on"}),
+        ("/users/{user}/", {"role": "viewer", "is_active": "on", "all_projects": "on"}),
         ("/workflows/versions/{rewrite}/decide/", {"action": "approve", **WHY}),
     ],
 )
