@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, Literal, NamedTuple
 
-from pilot.core.records.vocabulary import RunnerShadowBoundary
+from pilot.core.records.vocabulary import RunnerShadowBoundary, Side
 
 AnomalyKind = Literal["double_claim", "out_of_order", "unclaimed_report", "stalled"]
 
@@ -23,11 +23,12 @@ class EventSummary(NamedTuple):
     attempt_count: int
     claim_id: str
     runner_id: str
+    side: str
 
     @classmethod
     def of(cls, event: Mapping[str, Any], time_ns: int) -> "EventSummary":
         """From a RunnerShadowEvent's keys, which may leave defaults out."""
-        ids = event.get("claim_id", ""), event.get("runner_id", "")
+        ids = event.get("claim_id", ""), event.get("runner_id", ""), event.get("side", Side.CURRENT)
         return cls(time_ns, _PLACE[event["boundary"]], event.get("attempt_count", _UNCOUNTED), *ids)
 
     @property
@@ -38,39 +39,45 @@ class EventSummary(NamedTuple):
 class Anomaly(NamedTuple):
     kind: AnomalyKind
     attempt_count: int
+    side: Side
     claim_ids: tuple[str, ...] = ()
 
 
 class EventFindings(NamedTuple):
-    """`open_claims` maps each attempt that may still report to the time of its claim. The clock makes one `stalled`."""
+    """`open_claims` has the time of each claim that may still report, by side and attempt. The clock stalls one."""
 
     anomalies: list[Anomaly]
-    open_claims: dict[int, int]
+    open_claims: dict[tuple[Side, int], int]
 
 
 def examine(summaries: Iterable[EventSummary]) -> EventFindings:
     """The order of `summaries` does not matter. A skipped boundary is no anomaly: a runner may fail early."""
-    attempts: dict[int, list[EventSummary]] = defaultdict(list)
+    sides: dict[str, dict[int, list[EventSummary]]] = defaultdict(lambda: defaultdict(list))
     for event in sorted(summaries):
-        attempts[event.attempt_count].append(event)
+        sides[event.side][event.attempt_count].append(event)
+    findings = EventFindings([], {})
+    for side in sorted(sides):  # each has runners of its own, which know nothing of the other's
+        _examine_side(Side(side), sides[side], findings)
+    return findings
+
+
+def _examine_side(side: Side, attempts: dict[int, list[EventSummary]], findings: EventFindings) -> None:
     tries = [events for attempt in sorted(attempts) for events in _tries(attempts[attempt])]
     # A try that crashed is over once one that began after it has reported.
     last_reported_ns = max((events[0].time_ns for events in tries if _has(events, _REPORTED)), default=0)
-    findings = EventFindings([], {})
     for events in tries:
         attempt, is_reported = events[0].attempt_count, _has(events, _REPORTED)
         claims = [event for event in events if event.place == _CLAIMED]
         claim_ids = tuple(dict.fromkeys(event.claim_id for event in events if event.claim_id))
         is_double = len(claim_ids) > 1 or len({claim.runner_id for claim in claims} - {""}) > 1
         if is_double:
-            findings.anomalies.append(Anomaly("double_claim", attempt, claim_ids))
+            findings.anomalies.append(Anomaly("double_claim", attempt, side, claim_ids))
         if _runs_backwards(events, per_claimant=is_double):
-            findings.anomalies.append(Anomaly("out_of_order", attempt))
+            findings.anomalies.append(Anomaly("out_of_order", attempt, side))
         if is_reported and not claims:
-            findings.anomalies.append(Anomaly("unclaimed_report", attempt, claim_ids))
+            findings.anomalies.append(Anomaly("unclaimed_report", attempt, side, claim_ids))
         if claims and not is_reported and claims[0].time_ns >= last_reported_ns:
-            findings.open_claims.setdefault(attempt, claims[0].time_ns)
-    return findings
+            findings.open_claims.setdefault((side, attempt), claims[0].time_ns)
 
 
 def _tries(events: list[EventSummary]) -> Iterator[list[EventSummary]]:

@@ -3,10 +3,10 @@
 from collections.abc import Collection
 from typing import Annotated, Any, Self
 
-from pydantic import AfterValidator, BeforeValidator, ValidationInfo, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, model_validator
 
 from pilot.core.errors import UnsafeMetadataError
-from pilot.core.records.vocabulary import KNOWN_FAILURE_CATEGORIES, ActivityStatus, RunnerShadowBoundary
+from pilot.core.records.vocabulary import KNOWN_FAILURE_CATEGORIES, ActivityStatus, RunnerShadowBoundary, Side
 from pilot.core.validation.base import Record
 from pilot.core.validation.values import (
     MAX_FIELDS,
@@ -147,6 +147,10 @@ def _none_if_empty(run: Any) -> Any:
     return None if is_empty else run
 
 
+def _current_if_empty(side: Any) -> Any:
+    return Side.CURRENT if side in (None, "") else side
+
+
 class RunnerShadowEvent(Record):
     """A runner passed one of its boundaries. Only `runner_claim_started` may come without a run."""
 
@@ -161,6 +165,10 @@ class RunnerShadowEvent(Record):
     runner_id: OptionalRef = ""
     evidence_refs: Refs = ()
     observed_at: Time = None
+    # The default is never written out: a system behind an adapter may refuse a key that it does not know.
+    side: Annotated[Side, BeforeValidator(_current_if_empty)] = Field(
+        default=Side.CURRENT, exclude_if=lambda side: side == Side.CURRENT
+    )
 
     @model_validator(mode="after")
     def _belongs_to_one_project(self) -> Self:

@@ -8,7 +8,7 @@ from pilot.core.records import RunnerShadowEvent, SafeAutomationRunRef
 from pilot.core.records.keys import run_key
 from pilot.core.records.recorder import InMemoryRunnerShadowRecorder
 from pilot.core.records.reports import Observation
-from pilot.core.records.vocabulary import Origin, RunnerShadowBoundary
+from pilot.core.records.vocabulary import Origin, RunnerShadowBoundary, Side
 from pilot.core.settings import ComparisonSettings
 from pilot.core.times import to_ns
 from pilot.durable.outcomes import Outcome, Progress
@@ -17,7 +17,7 @@ from pilot.durable.requests import ChainShadowRequest
 
 @dataclass(frozen=True, slots=True)
 class RunnerRecord:
-    """A run's events, and the settings that say what its statuses mean."""
+    """The events of a run's current side, and the settings that say what its statuses mean."""
 
     events: Sequence[RunnerShadowEvent]
     settings: ComparisonSettings
@@ -83,7 +83,7 @@ class MemoryJournal(InMemoryRunnerShadowRecorder):
 
     def runner_record(self, run: SafeAutomationRunRef) -> RunnerRecord:
         events = [event for event in self.events() if event.run and run_key(event.run) == run_key(run)]
-        return RunnerRecord(events, ComparisonSettings())
+        return RunnerRecord([event for event in events if event.side == Side.CURRENT], ComparisonSettings())
 
     def failure_categories(self, project_id: str) -> Collection[str]:
         return self._categories

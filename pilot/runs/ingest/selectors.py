@@ -72,8 +72,8 @@ def filled_event(stored: StoredEvent) -> dict[str, Any]:
 def anomalies_of(run: Run, events: list[StoredEvent]) -> list[Anomaly]:
     findings = examine(EventSummary.of(event.document, event.observed_ns) for event in events)
     stalled_before = time.time_ns() - run.automation.settings.policy.max_run_hours * HOUR
-    stalled = [attempt for attempt, claimed_ns in findings.open_claims.items() if claimed_ns <= stalled_before]
-    return [*findings.anomalies, *(Anomaly("stalled", attempt) for attempt in stalled)]
+    stalled = [claim for claim, claimed_ns in findings.open_claims.items() if claimed_ns <= stalled_before]
+    return [*findings.anomalies, *(Anomaly("stalled", attempt, side) for side, attempt in stalled)]
 
 
 def refused_reports(actor: Actor, since_ns: int, project_ref: str | None = None) -> list[dict[str, Any]]:
@@ -121,12 +121,17 @@ def sides_of_runs(run_ids: list[int]) -> list[RunSides]:
 
 
 def event_digests(run_ids: list[int], boundary: RunnerShadowBoundary) -> dict[int, list[int]]:
-    """By run, in ascending order. A run with no such event is left out."""
+    """Of the current side's, by run, in ascending order. A run with no such event is left out."""
     digests: dict[int, list[int]] = {}
-    query = "SELECT run_id, digest FROM runs_event WHERE run_id IN ({}) AND boundary = %s ORDER BY run_id, digest"
-    for run_id, digest in bulk.select(query, run_ids, boundary.value):
-        digests.setdefault(run_id, []).append(digest)
+    query = "SELECT run_id, digest, document_json FROM runs_event WHERE run_id IN ({}) AND boundary = %s ORDER BY 1, 2"
+    for run_id, digest, document in bulk.select(query, run_ids, boundary.value):
+        if _is_of_current_side(document):
+            digests.setdefault(run_id, []).append(digest)
     return digests
+
+
+def _is_of_current_side(event_json: str) -> bool:
+    return bool(from_json(event_json).get("side", Side.CURRENT) == Side.CURRENT)
 
 
 def newest_posted_current_side(project_ref: str, prefix: str, name: str, run_ref: str) -> dict[str, Any] | None:
@@ -142,7 +147,7 @@ def newest_posted_current_side(project_ref: str, prefix: str, name: str, run_ref
 def events_and_settings(
     keys: list[RunKey], boundaries: Collection[RunnerShadowBoundary]
 ) -> list[tuple[list[RunnerShadowEvent], ComparisonSettings]]:
-    """For each run: its events at these boundaries, and the settings that say what their statuses mean."""
+    """For each run: its current side's events at these boundaries, and the settings that give statuses meaning."""
     events: dict[RunKey, list[RunnerShadowEvent]] = defaultdict(list)
     settings: dict[AutomationKey, ComparisonSettings] = defaultdict(ComparisonSettings)
     for names, automation_id, layers, refs in _automations(keys):
@@ -152,7 +157,8 @@ def events_and_settings(
             " WHERE r.ref IN ({}) AND r.automation_id + 0 = %s AND e.boundary IN ({})",
             *(refs, automation_id, [boundary.value for boundary in boundaries]),
         ):
-            events[*names, ref].append(RunnerShadowEvent.from_stored(_dated(document, observed_ns)))
+            if _is_of_current_side(document):
+                events[*names, ref].append(RunnerShadowEvent.from_stored(_dated(document, observed_ns)))
     return [(events[key], settings[key[:2]]) for key in keys]
 
 

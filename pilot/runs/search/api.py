@@ -68,7 +68,7 @@ class RunAnomaly(Answer):
     kind: AnomalyKind | RerunKind
     attempt_count: int
     claim_ids: list[str] = []
-    side: Side | None = Field(None, description="Null for an anomaly of the runner's events.")
+    side: Side
 
 
 class JudgedObservation(Observation):

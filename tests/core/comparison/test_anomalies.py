@@ -38,7 +38,7 @@ def test_anomalies_do_not_depend_on_arrival_order(passages, kinds):
 
 def test_a_claim_is_open_until_it_or_a_later_attempt_is_reported():
     crashed = [at(5, "claimed"), at(9, "claimed", "two", 2)]
-    assert examine(crashed).open_claims == {1: 5, 2: 9}
+    assert examine(crashed).open_claims == {("current", 1): 5, ("current", 2): 9}
     assert examine([*crashed, at(11, "reported", "two", 2)]).open_claims == {}
-    assert examine([*crashed, at(11, "reported")]).open_claims == {2: 9}
-    assert examine(uncounted("claimed a", "reported a", "claimed b")).open_claims == {0: 3}
+    assert examine([*crashed, at(11, "reported")]).open_claims == {("current", 2): 9}
+    assert examine(uncounted("claimed a", "reported a", "claimed b")).open_claims == {("current", 0): 3}

@@ -113,6 +113,17 @@ def test_only_new_inputs_start_another_execution_and_its_side_wins(api, settle):
     assert Execution.objects.count() == 5
 
 
+def test_a_shadow_is_derived_from_the_current_sides_events_alone(api, settle):
+    api.send([observed("current", attempt_count=1)])
+    api.send(passed("reported", status="completed"), "events/")
+    api.send(passed("reported", side="shadow", status="failed"), "events/")
+    durable(api)
+    settle()
+    api.send(passed("reported", side="shadow", status="timeout"), "events/")
+    settle()
+    assert (api.run()["verdict"], Execution.objects.count()) == ("match", 1)
+
+
 def test_the_automations_own_words_for_statuses_are_used(api, settle):
     gates = {"review_result_refs": ["r"], "verifier_result_refs": ["v"]}
     reported(api, status="CHECKING", current={"status": "SUCCESS", **gates})

@@ -12,7 +12,7 @@ from pilot.runs.search.history import history_of_run
 from pilot.runs.search.pages.graph import run_graph_context
 from pilot.runs.search.pages.neighbours import neighbours
 from pilot.runs.search.pages.side_by_side import difference_rows, lay_out, values_of
-from pilot.runs.search.pages.timeline import timeline
+from pilot.runs.search.pages.timeline import timelines
 from pilot.runs.search.schemas import RunFilter
 from pilot.runs.search.selectors import visible_runs
 from pilot.web.inputs import read_record
@@ -35,8 +35,7 @@ def run_detail(request: PageRequest, pk: int) -> HttpResponse:
         "sides": [(side, sides.get(side)) for side in Side],
         "view": lay_out(run, sides),
         "drawing": run_graph_context(run),
-        "timeline": timeline(events, anomalies),
-        "event_count": len(events),
+        "timelines": timelines(events, anomalies),
         "anomalies": anomalies,
         "history": history,
         "reruns": list({(one.kind, one.side): one for one in history.reruns}.values()),

@@ -1,10 +1,10 @@
-"""A run's events as a timeline: each boundary, and how long it was until the next."""
+"""A run's events as a timeline for each side: each boundary, and how long it was until the next."""
 
 from dataclasses import dataclass
 from itertools import pairwise
 
 from pilot.core.comparison.anomalies import Anomaly
-from pilot.core.records.vocabulary import RunnerShadowBoundary
+from pilot.core.records.vocabulary import RunnerShadowBoundary, Side
 from pilot.runs.models import StoredEvent
 
 MOST_SHOWN = 200
@@ -23,7 +23,23 @@ class Moment:
         return self.event.boundary.removeprefix("runner_")
 
 
-def timeline(events: list[StoredEvent], anomalies: list[Anomaly]) -> list[Moment]:
+@dataclass(frozen=True)
+class Timeline:
+    side: Side
+    moments: list[Moment]
+    event_count: int
+
+
+def timelines(events: list[StoredEvent], anomalies: list[Anomaly]) -> list[Timeline]:
+    """One for each side that sent events."""
+    return [
+        Timeline(side, _moments(own, [anomaly for anomaly in anomalies if anomaly.side is side]), len(own))
+        for side in Side
+        if (own := [event for event in events if event.document.get("side", Side.CURRENT) == side])
+    ]
+
+
+def _moments(events: list[StoredEvent], anomalies: list[Anomaly]) -> list[Moment]:
     """The latest MOST_SHOWN. The wait between two attempts is idle time, and is drawn no longer than the work."""
     doubled = {anomaly.attempt_count for anomaly in anomalies if anomaly.kind == "double_claim"}
     events = events[-MOST_SHOWN:]
