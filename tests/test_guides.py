@@ -29,6 +29,7 @@ def test_a_guides_examples_print_what_it_says(name, server, tmp_path):
         "PILOT_URL": server.url,
         "PILOT_TOKEN": server.token("operator"),
         "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
+        "PILOT_SPOOL": str(tmp_path / "spool"),
         "no_proxy": "127.0.0.1",
     }
     printed = None
