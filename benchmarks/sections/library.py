@@ -63,7 +63,9 @@ def _call_times(log_file: Path, seed: str) -> tuple[float, float]:
     with socket.socket() as closed, contextlib.closing(logging.FileHandler(log_file)) as handler:
         closed.bind((HOST, 0))  # ours, and not listening
         logger.addHandler(handler)
-        client = Client(f"http://{HOST}:{closed.getsockname()[1]}", "unused", exit_timeout=0)
+        client = Client(
+            f"http://{HOST}:{closed.getsockname()[1]}", "unused", exit_timeout=0, spool=log_file.parent / seed
+        )
         ours = seconds(list, map(client.record_runner_shadow_event, events))
         confirm(not client.stats().dropped, "the client would queue every record")
         client.close()

@@ -1,4 +1,4 @@
-"""What a runner imports to report to pilot. It needs no Django, and no call raises or waits for the network."""
+"""What a runner imports to report to pilot. It needs no Django, and no call raises or depends on the server."""
 
 from pilot.client.client import Client
 from pilot.client.hashing import keyed_hash

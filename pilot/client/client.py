@@ -9,8 +9,10 @@ from datetime import date
 from typing import Any, ParamSpec, Self, TypeVar
 
 from pilot.client.experiments import Experiment
-from pilot.client.reporter import Reporter, spell_run_id
+from pilot.client.outbox import Limits
+from pilot.client.reporter import Reporter, spell_ref
 from pilot.client.runs import Run
+from pilot.client.spool import spool_folder
 from pilot.client.stats import Stats
 from pilot.core.records import DurableRunSnapshot, RunnerShadowEvent, SafeAutomationRunRef
 from pilot.core.records.reports import Observation, ShadowComparison
@@ -23,9 +25,10 @@ R = TypeVar("R")
 class Client:
     """Reports to a pilot server from a background thread. Make one, and share it between threads and forks.
 
-    A record that is unsafe, or that cannot be delivered, is dropped: counted in `stats()`, and logged once for each
-    rule to the `pilot.client` logger. `url` and `token` default to PILOT_URL and PILOT_TOKEN; without them, every
-    record is dropped. `timeout` bounds each step of a request, and `exit_timeout` the last flush, in seconds.
+    Records wait in the folder `spool` (default: PILOT_SPOOL) until the server has them. One that is unsafe, or that
+    there is no room for, is dropped: counted in `stats()`, and logged once for each rule to the `pilot.client` logger.
+    `url` and `token` default to PILOT_URL and PILOT_TOKEN; without them, every record is dropped.
+    `timeout` bounds each step of a request, and `exit_timeout` the last flush, in seconds.
     """
 
     def __init__(
@@ -39,6 +42,8 @@ class Client:
         timeout: float = 10,
         exit_timeout: float = 2,
         max_queue_bytes: int = 8 * 2**20,
+        spool: str | os.PathLike[str] | None = None,
+        max_spool_bytes: int = 128 * 2**20,
     ) -> None:
         self._project_id = project_id
         self._side = side
@@ -47,17 +52,17 @@ class Client:
             os.environ.get("PILOT_URL", "") if url is None else url,
             os.environ.get("PILOT_TOKEN", "") if token is None else token,
             timeout=timeout,
-            exit_timeout=exit_timeout,
-            max_queue_bytes=max_queue_bytes,
+            folder=spool_folder(spool),
+            limits=Limits(exit_timeout, max_queue_bytes, max_spool_bytes),
         )
 
     def record_runner_shadow_event(self, event: RunnerShadowEvent | Mapping[str, Any]) -> None:
-        """Queues an event. Building a record from an unsafe value raises; passing its keys as a dict does not."""
-        self._reporter.report(RunnerShadowEvent, event)
+        """Queues an event, by default of the client's side. Building one from an unsafe value raises; a dict never."""
+        self._reporter.report(RunnerShadowEvent, event, side=self._side)
 
     def record_observation(self, observation: DurableRunSnapshot | Mapping[str, Any]) -> None:
         """Queues an Observation, a snapshot or a dict of their keys. The side defaults to the client's."""
-        self._reporter.report(Observation, observation, side=self._side)
+        self._reporter.report(Observation, observation, may_wait=True, side=self._side)
 
     def write_shadow_comparison(
         self, run_ref: SafeAutomationRunRef | Mapping[str, str], fields: Mapping[str, str]
@@ -79,12 +84,14 @@ class Client:
         task_id: str = "",
         trace_id: str = "",
         claim_id: str = "",
+        tags: Mapping[str, object] | None = None,
+        duration_ms: float | None = None,
     ) -> Run:
         """A `with` block that reports one attempt. `run_id` is a key that both sides share."""
         ref = {
             "project_id": project_id or self._project_id,
             "automation_id": automation_id,
-            "run_id": spell_run_id(run_id),
+            "run_id": spell_ref(run_id),
             "task_id": task_id,
             "trace_id": trace_id,
         }
@@ -98,7 +105,7 @@ class Client:
             "workflow_version": workflow_version,
             "input_ref": input_ref,
         }
-        return Run(self._reporter, identity)
+        return Run(self._reporter, identity, {} if tags is None else tags, duration_ms)
 
     def experiment(
         self,
@@ -108,6 +115,7 @@ class Client:
         *,
         project_id: str = "",
         run_id: Callable[P, object] | None = None,
+        tags: Mapping[str, object] | Callable[P, Mapping[str, object]] | None = None,
         sample: float = 1,
         key: str | bytes | None = None,
         normalize: Callable[[Any], object] | None = None,
@@ -127,6 +135,7 @@ class Client:
             current=current,
             candidate=candidate,
             run_id=run_id,
+            tags=tags,
             sample=sample,
             key=key or secrets.token_bytes(32),
             normalize=normalize,
@@ -136,10 +145,10 @@ class Client:
         ).as_function()
 
     def stats(self) -> Stats:
-        return self._reporter.outbox.stats()
+        return self._reporter.outbox.backlog.stats()
 
     def flush(self, timeout: float = 5) -> bool:
-        """Waits at most `timeout` seconds for running candidates and queued records. True if none is left."""
+        """Waits at most `timeout` seconds for running candidates, and for all that waits. True if none is left."""
         return self._reporter.outbox.flush(timeout)
 
     async def aflush(self, timeout: float = 5) -> bool:
@@ -147,7 +156,7 @@ class Client:
         return await asyncio.to_thread(self.flush, timeout)
 
     def close(self) -> None:
-        """Flushes for at most `exit_timeout`, then drops the rest. It happens by itself when the process exits."""
+        """Flushes for at most `exit_timeout`, and leaves the rest in the spool. The process's exit does it too."""
         outbox = self._reporter.outbox
         outbox.close(outbox.exit_timeout)
 

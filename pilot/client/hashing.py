@@ -1,13 +1,18 @@
 """A keyed hash of a Python value, so that two sides can compare results that neither may send."""
 
 import dataclasses
+import hashlib
 import hmac
+from collections import deque
 from collections.abc import Iterable, Mapping, Set
+from contextlib import suppress
 from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
 from enum import Enum
 from fractions import Fraction
+from io import BytesIO, StringIO
 from pathlib import PurePath
+from types import BuiltinFunctionType, FunctionType, ModuleType
 from uuid import UUID
 
 from pydantic import BaseModel
@@ -15,6 +20,7 @@ from pydantic import BaseModel
 from pilot.core.errors import RefusedError
 
 _ADVICE = "turn it into numbers, text, lists and dicts first, as an experiment's `normalize` can"
+_ATOMS = (str, int, float, complex, Decimal, Fraction, bytes, bytearray, date, time, timedelta, UUID, PurePath)
 
 
 def keyed_hash(value: object, key: str | bytes) -> str:
@@ -28,6 +34,44 @@ def keyed_hash(value: object, key: str | bytes) -> str:
     except RecursionError:
         raise RefusedError("unhashable_result", f"the value holds itself, or is nested too deeply; {_ADVICE}") from None
     return hmac.digest(key.encode() if isinstance(key, str) else key, encoded, "sha256").hex()[:32]
+
+
+def state_hash(value: object, key: str | bytes) -> str:
+    """Of any value, to tell whether it has changed, or two have changed alike. It uses nothing up, and loads nothing.
+
+    An object counts by its attributes. One that shows none, such as a lock or a file, counts by its class alone.
+    """
+    return keyed_hash(_state(value, {}), key)
+
+
+def _state(value: object, seen: dict[int, tuple[object, bytes]]) -> bytes:
+    if value is None or isinstance(value, _ATOMS):
+        return _encode(value)
+    if isinstance(value, type | FunctionType | BuiltinFunctionType | ModuleType):
+        return _tagged(b"f", value.__name__)
+    if id(value) not in seen:
+        seen[id(value)] = value, b"itself"  # the value is held, so that its id is not used again
+        seen[id(value)] = value, _tagged(b"h", hashlib.sha256(_content(value, seen)).digest())
+    return seen[id(value)][1]
+
+
+def _content(value: object, seen: dict[int, tuple[object, bytes]]) -> bytes:
+    match value:
+        case list() | tuple() | deque():
+            return _tagged(b"l", b"".join([_state(item, seen) for item in value]))
+        case dict():
+            return _unordered(b"m", [_state(key, seen) + _state(item, seen) for key, item in value.items()])
+        case set() | frozenset():
+            return _unordered(b"u", [_state(item, seen) for item in value])
+        case BaseException():
+            return _object(value, _state((value.args, vars(value)), seen))
+        case BytesIO() | StringIO() if not value.closed:
+            return _object(value, value.getvalue())
+    parts: object = None
+    with suppress(Exception):
+        # Not the class's own `__getstate__`, which for a lazy query would run it.
+        parts = object.__getstate__(value) if hasattr(value, "__dict__") else value.__reduce_ex__(4)[1:3]
+    return _object(value, _state(parts, seen))
 
 
 def _tagged(tag: bytes, content: str | bytes) -> bytes:

@@ -4,22 +4,28 @@ import logging
 import threading
 from collections import Counter
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from pilot.core.errors import Problem
 
 logger = logging.getLogger("pilot.client")
+
+SERVER_DOWN, LEFT_IN_SPOOL = "server down", "left in spool"  # the topics of warnings by which nothing is lost
 
 _MAX_RULES = 100
 
 
 @dataclass(frozen=True, slots=True)
 class Stats:
-    """This process's records: stored by the server, still waiting, and given up on, by rule."""
+    """This process's records: stored by the server, still waiting, and given up on, by rule.
+
+    `left_out` counts the summaries and tags that were taken out of records, by rule.
+    """
 
     sent: int
     queued: int
     dropped: dict[str, int]
+    left_out: dict[str, int] = field(default_factory=dict)
 
 
 class StatsCounter:
@@ -27,6 +33,7 @@ class StatsCounter:
         self._lock = threading.RLock()
         self._sent = 0
         self._dropped: Counter[str] = Counter()
+        self._left_out: Counter[str] = Counter()
         self._logged: set[str] = set()
 
     def sent(self, count: int) -> None:
@@ -40,14 +47,19 @@ class StatsCounter:
             self._dropped[rule] += count
         self.warn_once(rule, "pilot dropped a record: %s. Further drops by this rule are only counted.", problem)
 
+    def left_out(self, problem: Problem) -> None:
+        with self._lock:
+            self._left_out[problem.rule] += 1
+        self.warn_once(f"left_out {problem.rule}", "pilot left out part of a record, and kept the rest: %s.", problem)
+
     def warn_once(self, topic: str, message: str, *arguments: object) -> None:
         with self._lock:
             if topic in self._logged:
                 return
             self._logged.add(topic)
         with suppress(Exception):  # the handlers and filters are the runner's, and may raise
-            logger.warning(message, *arguments)
+            logger.warning(message, *arguments, extra={"topic": topic})
 
     def stats(self, queued: int) -> Stats:
         with self._lock:
-            return Stats(self._sent, queued, dict(self._dropped))
+            return Stats(self._sent, queued, dict(self._dropped), dict(self._left_out))

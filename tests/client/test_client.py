@@ -70,7 +70,7 @@ def test_a_record_is_stamped_and_copied_when_it_is_made(pilot, stand_in):
 
 def test_an_unsafe_value_never_leaves_and_is_logged_once_by_rule(pilot, stand_in, caplog):
     smuggled = SafeAutomationRunRef.model_construct(**{**RUN, "trace_id": UNSAFE})
-    pilot.record_observation(observation(safe_summary=f"see {UNSAFE}"))
+    pilot.record_observation(observation(input_ref=UNSAFE))
     pilot.record_observation(observation(run=smuggled))
     pilot.record_runner_shadow_event(RunnerShadowEvent.model_construct(boundary="runner_claimed", run=smuggled))
     pilot.record_observation(observation())
@@ -79,7 +79,7 @@ def test_an_unsafe_value_never_leaves_and_is_logged_once_by_rule(pilot, stand_in
     assert pilot.stats() == Stats(sent=1, queued=0, dropped={"url": 3})
     assert not any(b"zq-page" in body for _, _, body in stand_in.requests)
     assert len(caplog.records) == 1
-    assert "safe_summary" in caplog.text
+    assert "input_ref" in caplog.text
     assert "zq-page" not in caplog.text
 
 
@@ -123,7 +123,15 @@ def test_a_request_that_hangs_is_given_up_and_sent_again(stand_in):
         assert client.stats().sent == 1
 
 
-def test_a_batch_that_keeps_crashing_the_server_does_not_block_later_ones(pilot, stand_in):
+def test_a_batch_that_keeps_crashing_the_server_is_kept_and_does_not_block_later_ones(pilot, stand_in):
+    stand_in.script = [(500, {})] * 8
+    for _ in range(2):
+        pilot.record_observation(observation())
+        assert not pilot.flush(30)
+    assert pilot.stats() == Stats(sent=1, queued=1, dropped={})
+
+
+def test_with_no_spool_such_a_batch_is_dropped(no_spool, pilot, stand_in):
     stand_in.script = [(500, {})] * 8
     for _ in range(2):
         pilot.record_observation(observation())
@@ -137,13 +145,8 @@ REFUSED = {"index": 0, "field": "failure_category", "rule": "unknown_failure_cat
 @pytest.mark.parametrize(
     ("answer", "rule"),
     [
-        ((401, {"errors": []}), "unauthorized"),
-        ((403, {"errors": []}), "forbidden"),
         ((413, "Too large"), "too_large"),
         ((400, {"accepted": 0, "duplicates": 0, "errors": [REFUSED], "newer": 1}), "unknown_failure_category"),
-        ((200, "a sign-in page"), "unexpected_answer"),
-        ((200, {"accepted": 0, "duplicates": 0, "errors": []}), "unexpected_answer"),
-        ((302, {}, {"Location": "/elsewhere"}), "unexpected_answer"),
     ],
 )
 def test_a_refusal_is_counted_and_not_sent_again(pilot, stand_in, answer, rule):
@@ -155,7 +158,40 @@ def test_a_refusal_is_counted_and_not_sent_again(pilot, stand_in, answer, rule):
     assert len(stand_in.requests) == 1
 
 
-def test_with_the_server_down_the_queue_is_bounded_and_every_record_is_accounted_for(down_url):
+@pytest.mark.parametrize(
+    ("answer", "rule"),
+    [
+        ((401, {"errors": []}), "unauthorized"),
+        ((403, {"errors": []}), "forbidden"),
+        ((200, "a sign-in page"), "unexpected_answer"),
+        ((200, {"accepted": 0, "duplicates": 0, "errors": []}), "unexpected_answer"),
+        ((302, {}, {"Location": "/elsewhere"}), "unexpected_answer"),
+    ],
+)
+def test_a_wrong_token_or_address_is_logged_and_loses_nothing(pilot, stand_in, caplog, answer, rule):
+    stand_in.script = [answer] * 100
+    pilot.record_observation(observation())
+    assert not pilot.flush(30)
+    assert rule in caplog.text
+
+    stand_in.script = []
+    assert pilot.flush(30) or pilot.flush(30)  # the first may hear of a try that was under way
+    assert pilot.stats() == Stats(sent=1, queued=0, dropped={})
+
+
+def test_an_unsafe_summary_or_tag_is_left_out_and_the_rest_is_sent(pilot, stand_in):
+    steps = [{"step_id": "load", "status": "ok", "safe_summary": UNSAFE}]
+    tags = {"region": "eu", "shard": 7, "page": UNSAFE, "plan": None}
+    pilot.record_observation(observation(safe_summary=UNSAFE, steps=steps, tags=tags, fields={"rows": 1}))
+
+    assert pilot.flush()
+    [sent] = stand_in.records()
+    assert (sent["tags"], sent["fields"], len(sent["steps"])) == ({"region": "eu", "shard": "7"}, {"rows": 1}, 1)
+    assert b"zq-page" not in stand_in.requests[0][2]
+    assert pilot.stats() == Stats(sent=1, queued=0, dropped={}, left_out={"url": 3})
+
+
+def test_with_no_spool_and_no_server_the_queue_is_bounded_and_every_record_is_accounted_for(no_spool, down_url):
     client = Client(down_url, "a-token", max_queue_bytes=10_000, exit_timeout=0)
     for _ in range(500):
         client.record_observation(observation())
@@ -164,5 +200,4 @@ def test_with_the_server_down_the_queue_is_bounded_and_every_record_is_accounted
     assert 0 < queued < 100
     assert not client.flush(0.01)
     client.close()
-    client.record_observation(observation())
-    assert client.stats() == Stats(0, 0, {"queue_full": 500 - queued, "unsent_at_close": queued, "closed": 1})
+    assert client.stats() == Stats(0, 0, {"queue_full": 500 - queued, "unsent_at_close": queued})

@@ -1,4 +1,5 @@
 import asyncio
+import contextlib
 import contextvars
 import inspect
 import random
@@ -179,8 +180,55 @@ def test_normalize_cannot_use_up_the_generator_that_the_caller_gets(pilot, stand
         yield from "ab"
 
     assert list(pilot.experiment("lines", lines, lines, normalize=list)()) == ["a", "b"]
-    assert list(sides(pilot, stand_in)) == ["shadow"]
-    assert pilot.stats().dropped == {"unhashable_result": 1}
+    assert list(sides(pilot, stand_in)) == []
+    assert pilot.stats().dropped == {"unhashable_result": 2}
+
+
+class Basket:
+    def __init__(self):
+        self.items, self.owner = [], self
+
+
+def raising(*arguments):
+    def fail(basket):
+        raise KeyError(*arguments)
+
+    return fail
+
+
+def adding(item):
+    return lambda basket: basket.items.append(item) or []
+
+
+@pytest.mark.parametrize(
+    ("current", "candidate", "differing"),
+    [
+        (lambda basket: [1], lambda basket: None, ["result"]),
+        (lambda basket: None, lambda basket: [1], ["result"]),
+        (lambda basket: [1], lambda basket: [object()], ["result"]),
+        (raising("zq-a"), raising("zq-b"), ["exception"]),
+        (raising(ValueError("zq-a")), raising(ValueError("zq-b")), ["exception"]),
+        (raising("zq-a", Basket()), raising("zq-a", Basket()), []),
+        (adding("zq-a"), lambda basket: [], ["arguments"]),
+        (lambda basket: [], adding("zq-a"), ["arguments"]),
+        (adding("zq-a"), adding("zq-b"), ["arguments"]),
+        (adding("zq-a"), adding("zq-a"), []),
+    ],
+)
+def test_all_that_a_caller_could_notice_is_compared(pilot, stand_in, current, candidate, differing):
+    with contextlib.suppress(KeyError):
+        pilot.experiment("pricing", current, candidate, normalize=sorted)(Basket())
+    old, new = (sides(pilot, stand_in)[side]["fields"] for side in ("current", "shadow"))
+    assert [key for key in old | new if old.get(key) != new.get(key)] == differing
+    assert not any(b"zq-" in body for _, _, body in stand_in.requests)
+
+
+@pytest.mark.parametrize(
+    ("tags", "sent"), [({"a": "b"}, {"a": "b"}), (lambda order: {"lines": len(order)}, {"lines": "2"}), (crash, None)]
+)
+def test_both_sides_are_tagged_by_the_call(pilot, stand_in, tags, sent):
+    pilot.experiment("pricing", price, price, tags=tags)([1, 2])
+    assert [side.get("tags") for side in sides(pilot, stand_in).values()] == [sent, sent]
 
 
 def test_an_async_function_behind_a_plain_wrapper_is_compared_once_it_is_awaited(pilot, stand_in):

@@ -1,8 +1,13 @@
 import asyncio
 import subprocess
-from datetime import date
+from contextlib import suppress
+from datetime import UTC, date, datetime
+from zoneinfo import ZoneInfo
 
 import pytest
+
+from pilot.core.comparison.anomalies import EventSummary, examine
+from pilot.core.times import parse_time, to_ns
 
 
 def final(pilot, stand_in):
@@ -49,11 +54,59 @@ def test_the_copies_of_a_step_are_told_apart_by_their_items(pilot, stand_in):
     assert [step.get("item", "") for step in final(pilot, stand_in)["steps"]] == ["eu", "0", "", ""]
 
 
-def test_the_shadow_side_claims_nothing(pilot, stand_in):
+def test_the_shadows_events_name_their_side(pilot, stand_in):
     with pilot.run("invoices", 1, side="shadow"):
         pass
     assert final(pilot, stand_in)["side"] == "shadow"
-    assert stand_in.records("events") == []
+    assert [event["side"] for event in stand_in.records("events")] == ["shadow"] * 4
+
+
+@pytest.mark.parametrize("calls", ["|hsc|", "|shhcsc|", "|ch|", "h|s|c", "|s|hc"])
+def test_the_whole_loop_is_in_order_wherever_its_calls_stand(pilot, stand_in, calls):
+    run = pilot.run("invoices", 1)
+    actions = {"h": run.heartbeat, "c": run.closeout, "s": lambda: run.step("load").__enter__().__exit__(*[None] * 3)}
+    before, inside, after = ([actions[letter] for letter in part] for part in calls.split("|"))
+    for action in before:
+        action()
+    with run:
+        for action in inside:
+            action()
+    for action in after:
+        action()
+
+    assert pilot.flush()
+    events = sorted(EventSummary.of(e, to_ns(parse_time(e["observed_at"]))) for e in stand_in.records("events"))
+    assert [event.place for event in events] == [1, 2, 3, 4, 5, 6]
+    assert examine(events) == ([], {})
+
+
+def test_a_recorded_duration_takes_the_place_of_the_blocks_own(pilot, stand_in):
+    with pilot.run("invoices", 1, duration_ms=9000, tags={"region": "eu"}) as run:
+        with run.step("load", duration_ms=0):
+            run.tags["size"] = "large"
+        with run.step("write") as step:
+            step.duration_ms = 8000
+    done = final(pilot, stand_in)
+    assert [done["duration_ms"], *(step["duration_ms"] for step in done["steps"])] == [9000, 0, 8000]
+    assert done["tags"] == {"region": "eu", "size": "large"}
+
+
+def test_one_instant_gives_one_run_id_in_any_zone(pilot, stand_in):
+    for zone in (UTC, ZoneInfo("Asia/Kolkata"), ZoneInfo("America/Lima")):
+        with pilot.run("invoices", datetime(2026, 6, 10, 1, tzinfo=UTC).astimezone(zone)):
+            pass
+    assert pilot.flush()
+    assert {o["run"]["run_id"] for o in stand_in.records()} == {"2026-06-10T01:00:00+00:00"}
+
+
+@pytest.mark.parametrize(("code", "status", "step_status"), [(0, "completed", "ok"), (3, "failed", "failed")])
+def test_an_exit_that_cuts_no_step_off_counts_by_its_code(pilot, stand_in, code, status, step_status):
+    with suppress(SystemExit), pilot.run("invoices", 1) as run:
+        with suppress(SystemExit), run.step("main"):
+            raise SystemExit(code)
+        raise SystemExit(code)
+    done = final(pilot, stand_in)
+    assert (done["status"], steps_of(done)) == (status, [("main", step_status)])
 
 
 @pytest.mark.parametrize(
@@ -64,8 +117,8 @@ def test_the_shadow_side_claims_nothing(pilot, stand_in):
         (subprocess.TimeoutExpired("zq-text", 1), "timeout", "failed"),
         (KeyboardInterrupt("zq-text"), "cancelled", "skipped"),
         (asyncio.CancelledError("zq-text"), "cancelled", "skipped"),
-        (SystemExit("zq-text"), "failed", "failed"),
-        (SystemExit(0), "completed", "ok"),
+        (SystemExit("zq-text"), "cancelled", "skipped"),
+        (SystemExit(0), "cancelled", "skipped"),
     ],
 )
 def test_an_exception_passes_through_and_becomes_a_status_never_text(pilot, stand_in, fault, status, step_status):

@@ -15,7 +15,7 @@ def test_a_real_server_pairs_what_the_client_reports(server):
         )
 
         assert pilot.flush(60)
-        assert pilot.stats() == Stats(sent=10, queued=0, dropped={"unknown_failure_category": 1})
+        assert pilot.stats() == Stats(sent=18, queued=0, dropped={"unknown_failure_category": 1})
     alike = server.run("alike", project_id=project)
-    assert (alike["verdict"], alike["anomalies"], len(alike["events"])) == ("match", [], 4)
+    assert (alike["verdict"], alike["anomalies"], len(alike["events"])) == ("match", [], 8)
     assert server.run("refused", project_id=project)["verdict"] == "missing_shadow"
