@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable
 
-.PHONY: install demo test lint bench constraints
+.PHONY: install demo test lint bench dist constraints
 
 install: .venv/installed
 
@@ -21,6 +21,11 @@ lint: .venv/installed-dev
 
 bench: .venv/installed-bench
 	$(BIN)/python -m benchmarks $(ARGS)
+
+# Both wheels: the server's, and pilot-client.
+dist: | $(BIN)/pip
+	rm -f dist/pilot*.whl
+	$(BIN)/pip wheel --quiet --disable-pip-version-check --no-deps --wheel-dir dist . ./pilot/client
 
 # Pins the newest versions that pyproject.toml allows.
 constraints:

@@ -2,6 +2,7 @@
 
 import argparse
 import importlib
+import importlib.util
 import os
 import sys
 from collections.abc import Sequence
@@ -12,7 +13,8 @@ from pilot import __version__
 from pilot.core.errors import RefusedError
 from pilot.core.validation.invisible import spelled_out
 
-# Name: (module in pilot.commands, summary). A module has `add_arguments(parser)` and `run(arguments) -> int`.
+# Name: (module in pilot.commands, summary). A module has `add_arguments(parser)` and `run(arguments) -> int`,
+# and may have a `parse(parser, words)` of its own.
 COMMANDS = {
     "serve": ("serve", "Run the web server and one worker."),
     "demo": ("demo", "Serve a separate home that is filled with sample data."),
@@ -21,6 +23,8 @@ COMMANDS = {
     "diff": ("diff", "Check that StepIds survive from one version of a definition to the next."),
     "push": ("push", "Record a workflow definition as a new version."),
     "import": ("import_files", "Load observations from JSON, JSON Lines, CSV or Temporal histories."),
+    "run": ("run", "Run a command, and report it as one side of a run."),
+    "flush": ("flush", "Send the reports that wait in this user's spool."),
     "gate": ("gate", "Report an automation's readiness, as an exit code for CI."),
     "audit": ("audit", "Verify the audit log's hash chain."),
     "backup": ("backup", "Copy a SQLite home to one file, also while it is being served."),
@@ -28,6 +32,10 @@ COMMANDS = {
     "prune": ("prune", "Remove runs that are past retention."),
 }
 COULD_NOT_RUN = 2
+
+_INSTALL = "`pip uninstall pilot-client`, then install the server's wheel, or `pip install .` in a clone of pilot"
+_NEEDS_SERVER = f"this command is part of the pilot server, and only pilot-client is installed; {_INSTALL}"
+_UNKNOWN = f"pilot-client has no such command, and `pilot --help` lists its own; for the server's, {_INSTALL}"
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -39,6 +47,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         print(f"pilot {__version__}")
         return 0
     try:
+        if not _is_installed(words[0]):
+            raise RefusedError("server_not_installed", _NEEDS_SERVER if words[0] in COMMANDS else _UNKNOWN)
         return _run(words[0], words[1:]) if words[0] in COMMANDS else _run_django(words)
     except RefusedError as refusal:
         for problem in refusal.problems:
@@ -57,13 +67,20 @@ def main(argv: Sequence[str] | None = None) -> int:
         return COULD_NOT_RUN
 
 
+def _is_installed(name: str) -> bool:
+    """pilot-client holds few of the commands. That Django can be imported says nothing: a job may have its own."""
+    module = f"pilot.commands.{COMMANDS[name][0]}" if name in COMMANDS else "pilot.config.boot"
+    return importlib.util.find_spec(module) is not None
+
+
 def _run(name: str, words: list[str]) -> int:
     module_name, summary = COMMANDS[name]
     module = importlib.import_module(f"pilot.commands.{module_name}")
     parser = argparse.ArgumentParser(prog=f"pilot {name}", description=summary)
     module.add_arguments(parser)
     with redirect_stdout(_SpellingOut(sys.stdout)), redirect_stderr(_SpellingOut(sys.stderr)):
-        return int(module.run(parser.parse_args(words)))
+        parse = getattr(module, "parse", argparse.ArgumentParser.parse_args)
+        return int(module.run(parse(parser, words)))
 
 
 class _SpellingOut:
@@ -101,8 +118,7 @@ def _run_django(words: list[str]) -> int:
 
 
 def _usage() -> str:
-    rows = "\n".join(f"  {name:<9}{summary}" for name, (_, summary) in COMMANDS.items())
-    return (
-        f"usage: pilot COMMAND [OPTIONS]\n\n{rows}\n\n"
-        "`pilot COMMAND --help` explains one. Django's own commands, such as check and changepassword, work too."
-    )
+    rows = "\n".join(f"  {name:<9}{summary}" for name, (_, summary) in COMMANDS.items() if _is_installed(name))
+    django = "Django's own commands, such as check and changepassword, work too."
+    more = django if _is_installed("check") else "The server has more."
+    return f"usage: pilot COMMAND [OPTIONS]\n\n{rows}\n\n`pilot COMMAND --help` explains one. {more}"
