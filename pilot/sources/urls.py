@@ -1,6 +1,7 @@
 from django.urls import path
 
 from pilot.sources import api, pages
+from pilot.sources.traces.api import Traces
 
 urlpatterns = [
     path("import/", pages.upload, name="import"),
@@ -9,4 +10,5 @@ urlpatterns = [
 api_patterns = [
     path("imports/check/", api.ImportCheck.as_view()),
     path("runs/export/", api.RunExport.as_view()),
+    path("otlp/v1/traces", Traces.as_view()),  # exporters add /v1/traces, with no slash, to their endpoint
 ]

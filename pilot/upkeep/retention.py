@@ -8,6 +8,7 @@ from pilot.core.times import DAY
 from pilot.durable.services import forget_runs, prune_runless_executions
 from pilot.runs.automations.selectors import visible_automations
 from pilot.runs.retention.services import prune_report_counts, prune_runless_events, prune_runs
+from pilot.sources.traces.limits import prune_spans
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,7 @@ class Pruned:
     events_without_run: int = 0
     executions_without_run: int = 0
     daily_report_counts: int = 0
+    spans: int = 0
     automations: list[PrunedAutomation] = field(default_factory=list)
 
 
@@ -45,4 +47,5 @@ def prune(days: float, *, project_ref: str | None = None, dry_run: bool = False)
     pruned.executions_without_run = prune_runless_executions(cutoff, project_ref, dry_run=dry_run)
     # A decision's evidence lists the reports that were refused in its window.
     pruned.daily_report_counts = prune_report_counts(earliest_kept, project_ref, dry_run=dry_run)
+    pruned.spans = prune_spans(earliest_kept, project_ref, dry_run=dry_run)
     return pruned

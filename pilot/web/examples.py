@@ -19,6 +19,16 @@ _ROWS = {
     "first_row": 0,
     "rows": [{"side": "current", **_RESULT, "run": {**_RUN, "run_id": "INV-2"}}],
 }
+_SPAN = {
+    "traceId": "0123456789abcdef0123456789abcdef",
+    "spanId": "0123456789abcdef",
+    "name": "billing",
+    "endTimeUnixNano": "1767225600000000000",
+    "attributes": [
+        {"key": f"pilot.{name}", "value": {"stringValue": value}}
+        for name, value in {"project_id": PROJECT, "side": "current", "run_id": "INV-3"}.items()
+    ],
+}
 
 # In the order of the page: the first ones make the run that later ones name.
 _BODIES: dict[str, Any] = {
@@ -28,6 +38,7 @@ _BODIES: dict[str, Any] = {
     ],
     "events/": [{"boundary": "runner_reported", "run": _RUN, "status": "completed"}],
     "shadow-comparisons/": [{"run": _RUN, "fields": {"plan": "monthly"}}],
+    "otlp/v1/traces": {"resourceSpans": [{"scopeSpans": [{"spans": [_SPAN]}]}]},
     "intakes/": {"project_id": PROJECT, "kind": "jira_issue_key", "ticket_key": "OPS-1"},
     "versions/": {"project_id": PROJECT, "filename": "billing.json", "source": json.dumps(_DEFINITION)},
     "versions/{id}/renames/": _RENAME,

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 
 from django.urls import URLResolver, get_resolver
 
+from tests.support.traces import export, span
+
 API = "api/v1/"
 
 
@@ -73,10 +75,12 @@ def writes(world):
     upload |= dict.fromkeys(("side", "automation", "map", "set", "run_id", "timezone", "encoding", "format"), "")
     person = {"role": "viewer", "projects": world.project, "password": "a long enough password"}
     rename = {"from": world.ref("second"), "to": world.ref("third"), **reason}
+    traced = span(world.automation, project_id=world.project, side="current", run_id="new", **{"fields.host": "a"})
     api = {
         "observations/": ("reporter", observation),
         "events/": ("reporter", world.event("heartbeat_started")),
         "shadow-comparisons/": ("reporter", {"run": world.run, "fields": {"host": "a"}}),
+        "otlp/v1/traces": ("reporter", export([traced])),
         "intakes/": ("reporter", intake | {"context_refs": ["plan:1"]}),
         "intakes/<int:pk>/": ("operator", {"safe_summary": "Other chores", "context_refs": ["plan:2"]}),
         "imports/": ("reporter", {}),

@@ -117,7 +117,7 @@ def test_an_outsider_neither_sees_nor_changes_the_project(world, api, caller):
         elif method == "GET":
             is_right = status == 200
         else:
-            takes_rows = route.pattern in ("import/", f"{API}imports/check/")
+            takes_rows = route.pattern in ("import/", f"{API}imports/check/", f"{API}otlp/v1/traces")
             is_right = status in (400, 403, 404) or (takes_rows and "project_not_allowed" in text)
             changes = [sql for sql in changes if '"runs_import"' not in sql]  # the record of its own, empty import
         if not is_right or "foreign" in text or [sql for sql in changes if "runs_reportcount" not in sql]:

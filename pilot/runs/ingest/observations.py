@@ -1,19 +1,21 @@
 """Stores observations, and the fact that some were refused. Each function takes one batch, in a write transaction."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+from django.db.models import F
 from pydantic_core import from_json
 
 from pilot.core.comparison.history import history_of
 from pilot.core.comparison.judge import ImportedRow, Report, digest_of
+from pilot.core.records.keys import RunKey
 from pilot.core.records.refusals import RunSide
 from pilot.core.records.reports import Observation
 from pilot.core.records.vocabulary import Origin
 from pilot.runs.ingest.prepared import PreparedReport
 from pilot.runs.judging.batch import RunBatch
 from pilot.runs.judging.criteria import known_automations
-from pilot.runs.models import Automation, ImportedReport, RefusedReport, StoredObservation
+from pilot.runs.models import Automation, Divergence, ImportedReport, RefusedReport, StoredObservation
 from pilot.runs.models.state import OpenRun, Refusal
 from pilot.storage import bulk
 
@@ -25,15 +27,15 @@ _COLUMNS = ("run_id", "side", "document_json", "observed_ns", "digest", "origin"
 class ObservationBatch:
     """Opens the runs that some observations name. Add each one, then store them all."""
 
-    def __init__(self, batch: Sequence[Prepared]) -> None:
-        self.runs, self._entries = RunBatch.for_keys(prepared.key for prepared in batch if prepared.key)
+    def __init__(self, batch: Sequence[Prepared], other_runs: Iterable[RunKey] = ()) -> None:
+        self.runs, self.entries = RunBatch.for_keys([*(one.key for one in batch if one.key), *other_runs])
         self._new: list[tuple[OpenRun, Prepared, Report]] = []
         self._now_posted_too: list[tuple[int, int, int]] = []
         self._imported: dict[tuple[OpenRun, int], ImportedRow] = {}
 
     def run_of(self, prepared: Prepared) -> OpenRun:
         assert prepared.key
-        return self._entries[prepared.key]
+        return self.entries[prepared.key]
 
     def add_posted(self, prepared: Prepared, origin: Origin = Origin.POSTED, revision: int = 0) -> None:
         entry = self.run_of(prepared)
@@ -122,14 +124,52 @@ def store_refusals(rules: Mapping[RunSide, str], received_ns: int, source_id: in
     known = known_automations({named.key[:2] for named in rules})
     kept = {named: rule for named, rule in rules.items() if named.key[:2] in known}
     runs, entries = RunBatch.for_keys(named.key for named in kept)
-    refusals = [(entries[named.key], Refusal(named.side, source_id, rule, received_ns)) for named, rule in kept.items()]
+    refusals = _add_refusals(entries, kept, received_ns, source_id)
+    runs.settle()
+    _write_refusals(refusals)
+    return runs
+
+
+def store_retold(
+    batch: Sequence[Prepared], rules: Mapping[RunSide, str], outdated: Sequence[tuple[RunSide, int]], now_ns: int
+) -> None:
+    """Reports and refusals that take the place of others, given by digest. Those go as if they had never come."""
+    observations = ObservationBatch(batch, (named.key for named in rules))
+    gone = []
+    for named, digest in outdated:
+        entry = observations.entries[named.key]
+        reports = entry.reports.of(named.side)
+        if (place := _place_of(digest, reports)) is not None:
+            del reports[place]
+            gone.append((entry.run.id, digest))
+    bulk.execute_many("DELETE FROM runs_observation WHERE run_id = %s AND digest = %s", gone)
+    for prepared in batch:
+        observations.add_posted(prepared)
+    refusals = _add_refusals(observations.entries, rules, now_ns, RefusedReport.POSTED)
+
+    were_in = {entry.run.divergence_id for entry in observations.runs.entries if entry.run.divergence_id}
+    recurring = Divergence.objects.filter(pk__in=were_in, state=Divergence.State.OPEN, recurrences__gt=0)
+    came_back = list(recurring.values_list("pk", flat=True))
+    observations.store()
+    _write_refusals(refusals)
+    # One that is decided again now would not have come back, had these parts arrived first.
+    decided = Divergence.objects.filter(pk__in=came_back).exclude(state=Divergence.State.OPEN)
+    decided.update(recurrences=F("recurrences") - 1)
+
+
+def _add_refusals(
+    entries: Mapping[RunKey, OpenRun], rules: Mapping[RunSide, str], received_ns: int, source_id: int
+) -> list[tuple[OpenRun, Refusal]]:
+    refusals = [(entries[key], Refusal(side, source_id, rule, received_ns)) for (key, side), rule in rules.items()]
     for entry, refusal in refusals:
         entry.reports.refusals = [*(one for one in entry.reports.refusals if one[:2] != refusal[:2]), refusal]
-    runs.settle()
+    return refusals
+
+
+def _write_refusals(refusals: list[tuple[OpenRun, Refusal]]) -> None:
     bulk.insert(
         RefusedReport,
         ("run_id", *Refusal._fields),
         [(entry.run.id, *refusal) for entry, refusal in refusals],
         on_conflict="(run_id, side, source_id) DO UPDATE SET rule = excluded.rule, received_ns = excluded.received_ns",
     )
-    return runs

@@ -1,9 +1,11 @@
 """The way in for every report: validate outside the lock, then store in short transactions."""
 
 import time
-from collections.abc import Callable, Sequence
-from typing import Any, Literal
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, Literal, NamedTuple
 
+from pilot.access.selectors import named_project
 from pilot.core.actor import Actor
 from pilot.core.records import RunnerShadowEvent
 from pilot.core.records.refusals import RunSide
@@ -54,6 +56,14 @@ def count_reports(actor: Actor, kind: ReportKind, checked: Checked, new: int) ->
     _count(actor, kind, stored | checked.refusals)
 
 
+def count_observations(actor: Actor, accepted: int, duplicates: int, refusals: Mapping[tuple[str, str], int]) -> None:
+    """For a source that checks its own. `refusals` are by project and rule."""
+    outcomes = Counter({("", ReportCount.ACCEPTED): accepted, ("", ReportCount.DUPLICATE): duplicates})
+    for (project, rule), n in refusals.items():
+        outcomes[project if project and actor.sees(project) and named_project(project) else "", rule] += n
+    _count(actor, "observations", outcomes)
+
+
 def count_unreadable(actor: Actor, kind: ReportKind, rule: str) -> None:
     """A request whose records could not even be told apart counts as one refusal."""
     with write_transaction():
@@ -78,6 +88,30 @@ def store_observations(records: Sequence[Observation], *, origin: Origin, revisi
     salt = f"{origin}:{revision}".encode()
     prepared = [prepare(observation.revalidated(), time.time_ns(), salt) for observation in records]
     return _in_batches(prepared, lambda batch: observations.store_observations(batch, origin, revision))
+
+
+class Telling(NamedTuple):
+    """What a report that arrives in parts comes to so far."""
+
+    named: RunSide
+    result: Observation | str  # screened already; or the rule that refuses it
+    digest: int
+    earlier_digest: int | None  # of the telling whose place it takes, which is therefore no rerun
+    received_ns: int  # of its first part
+
+
+def retell(tellings: Sequence[Telling]) -> None:
+    """Inside a write transaction, whose caller has checked the sender's projects."""
+    if not tellings:
+        return
+    batch = [
+        prepare(one.result, one.received_ns)._replace(digest=one.digest)
+        for one in tellings
+        if isinstance(one.result, Observation)
+    ]
+    rules = {one.named: one.result for one in tellings if isinstance(one.result, str)}
+    outdated = [(one.named, one.earlier_digest) for one in tellings if one.earlier_digest is not None]
+    observations.store_retold(batch, rules, outdated, time.time_ns())
 
 
 def store_comparisons(comparisons: Sequence[ShadowComparison]) -> int:

@@ -1,0 +1,1 @@
+"""Takes runs and steps from OpenTelemetry spans."""
