@@ -26,6 +26,8 @@ COMMANDS = {
     "run": ("run", "Run a command, and report it as one side of a run."),
     "flush": ("flush", "Send the reports that wait in this user's spool."),
     "gate": ("gate", "Report an automation's readiness, as an exit code for CI."),
+    "status": ("status", "Report every automation's phase, next step and expected date."),
+    "config": ("config", "Export settings, owners and rules as a TOML file, or apply one."),
     "audit": ("audit", "Verify the audit log's hash chain."),
     "backup": ("backup", "Copy a SQLite home to one file, also while it is being served."),
     "restore": ("restore", "Unpack a backup into an empty home."),

@@ -36,6 +36,7 @@ PILOT_APPS = [
     "pilot.sources",
     "pilot.cutover",
     "pilot.durable",
+    "pilot.programme",
     "pilot.overview",
     "pilot.upkeep",
     "pilot.web",

@@ -59,6 +59,7 @@ class LastReadiness(models.Model):
     unmet = models.JSONField()  # check names
     summary = models.TextField()
     next_step = models.TextField(default="")
+    ready_on = models.DateField(null=True)
     as_of_ns = models.BigIntegerField()
     fingerprint = models.BigIntegerField()  # of what it was judged on, the clock aside
 

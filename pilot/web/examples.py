@@ -13,6 +13,7 @@ _REASON = {"reason": "Tried from the API page"}
 _RESULT = {"run": _RUN, "status": "completed", "steps": [{"step_id": "charge", "status": "ok"}]}
 _RULE = {**_AUTOMATION, "kind": "ignore", "field": "fields", "key": "host", **_REASON}
 _DEFINITION = {"workflow": "billing", "version": "1", "steps": [{"id": "charge"}]}
+_CONFIG = {"source": f'[projects.{PROJECT}.automations.payouts]\nowner = "team-billing"\n'}
 _RENAME = {"from": "old-step-id", "to": "new-step-id", **_REASON}
 _ROWS = {
     "file": "0123456789abcdef",
@@ -44,6 +45,9 @@ _BODIES: dict[str, Any] = {
     "versions/{id}/renames/": _RENAME,
     "imports/check/": _ROWS,
     "imports/{id}/rows/": _ROWS,
+    "automations/": {**_AUTOMATION, "automation_id": "refunds", "owner": "team-billing"},
+    "config/plan/": _CONFIG,
+    "config/": _CONFIG,
     "rules/preview/": _RULE,
     "rules/": _RULE,
     "decisions/": {**_AUTOMATION, "action": "cut_over", **_REASON, "override": [name.value for name in CheckName]},

@@ -62,6 +62,7 @@ def writes(world):
     rule |= world.about | {"pairs": [["a", "b"]]}
     settings = {"status_map": {"OK": "done"}, "success_statuses": ["completed"], "policy": {"window_days": 7}}
     settings_form = {"status_map": "OK = done", "in_flight_statuses": "running", "grace_seconds": "60"}
+    config = {"source": f"[projects.{json.dumps(world.project, ensure_ascii=False)}.automations.planned]"}
     roll_back = {"action": "roll_back", **reason}
     execution = {
         "kind": "run_shadow",
@@ -92,7 +93,10 @@ def writes(world):
         "versions/<int:pk>/renames/": ("approver", rename),
         "versions/<int:pk>/decline/": ("approver", reason),
         "projects/<int:pk>/": ("approver", {"failure_categories": ["quota"], "defaults": settings}),
+        "automations/": ("operator", project | {"automation_id": "planned", "owner": "team", "due": "2027-02-01"}),
         "automations/<int:pk>/": ("approver", settings),
+        "config/": ("approver", config),
+        "config/plan/": ("viewer", config),
         "automations/<int:pk>/restart-evidence/": ("approver", reason),
         "divergences/<int:pk>/fix/": ("operator", reason),
         "divergences/<int:pk>/accept/": ("approver", reason),

@@ -1,5 +1,6 @@
 """Readiness, as the API, the pages, the gate and the frozen record all give it."""
 
+from datetime import date
 from typing import Any, Literal
 
 from pydantic import ConfigDict, Field
@@ -89,6 +90,7 @@ class Readiness(Growing):
     next_step: str = ""
     next_check: CheckName | None = None
     workflow_version: str | None = Field(None, description="The shadow's label. Null: it has no result, or all count.")
+    ready_on: date | None = Field(default=None, description="In UTC, at the recent pace. Null: time alone will not do.")
     reruns: int = 0
     refused: int = 0
     undated: int = 0

@@ -8,8 +8,10 @@ from pilot.core.actor import SYSTEM
 from pilot.core.facts import CheckState, Facts
 from pilot.core.phrases import counted
 from pilot.core.readiness import assess
+from pilot.core.readiness.forecast import ready_at_ns
 from pilot.core.readiness.questions import question_of
 from pilot.core.revisions import Shown, revision_of
+from pilot.core.times import from_ns
 from pilot.cutover.models import LastReadiness
 from pilot.cutover.readiness.documents import (
     ComparedDurations,
@@ -36,6 +38,7 @@ def readiness_from(evidence: RunEvidence) -> Readiness:
     start_ns, cause = evidence.window.shown_start
     assessment = assess(facts, automation.settings.policy)
     first = assessment.next_check
+    ready_ns = ready_at_ns(facts, automation.settings.policy, assessment.checks, assessment.clean_runs_needed)
     readiness = Readiness(
         id=automation.pk,
         project_id=automation.project.ref,
@@ -72,6 +75,7 @@ def readiness_from(evidence: RunEvidence) -> Readiness:
         next_step=first.advice if first else "Nothing needs doing." if facts.is_cut_over else "Decide the cutover.",
         next_check=first.name if first else None,
         workflow_version=facts.label,
+        ready_on=from_ns(ready_ns).date() if ready_ns else None,
         reruns=facts.reruns,
         refused=facts.refused,
         undated=facts.undated,

@@ -4,18 +4,15 @@ import time
 from collections.abc import Iterator
 
 from django.db import transaction
-from django.db.models import OuterRef
 
-from pilot.access.selectors import visible_projects
 from pilot.audit import services as audit
-from pilot.audit.selectors import newest_entry
 from pilot.core.actor import SYSTEM, Actor
-from pilot.core.comparison.judge import digest_of
 from pilot.core.errors import ConflictError
 from pilot.core.revisions import require_unchanged
 from pilot.core.roles import Capability
 from pilot.core.times import SECOND
 from pilot.cutover.models import LastReadiness
+from pilot.cutover.readiness.last_known import fingerprints, stored_values
 from pilot.cutover.readiness.loosenings.left_out import RESTART
 from pilot.cutover.readiness.schemas import Justification
 from pilot.cutover.readiness.selectors import readiness_from, readiness_of, shown_of_readiness
@@ -51,14 +48,7 @@ def refresh(automation_id: int, fingerprint: int = 0) -> None:
         readiness = readiness_from(read_evidence(automation_id, started_ns))
     except Automation.DoesNotExist:  # its only import was withdrawn
         return
-    values = {
-        "verdict": readiness.verdict,
-        "unmet": readiness.unmet,
-        "summary": readiness.summary,
-        "next_step": readiness.next_step,
-        "as_of_ns": started_ns,
-        "fingerprint": fingerprint,
-    }
+    values = stored_values(readiness) | {"fingerprint": fingerprint}
     with write_transaction():
         # Another worker may have stored a later reading meanwhile. That one stays.
         if not LastReadiness.objects.filter(pk=automation_id, as_of_ns__lt=started_ns).update(**values):
@@ -94,11 +84,9 @@ def refresh_after_commit(automation: Automation) -> None:
 
 
 def _due(stale_before_ns: int) -> Iterator[tuple[int, int]]:
-    """Reports raise the automation's `changes`, and every change by a person is an entry in the project's audit log."""
-    entries = dict(visible_projects(SYSTEM).annotate(entry=newest_entry(OuterRef("ref"))).values_list("pk", "entry"))
-    columns = ("last_readiness__as_of_ns", "last_readiness__fingerprint", "pk", "project_id")
-    rows = list(visible_automations(SYSTEM).values_list(*columns, "changes", "generation", "judged_generation"))
-    for as_of_ns, known, pk, project_id, *counters in sorted(rows, key=lambda row: row[0] or 0):
-        fingerprint = digest_of(repr((entries.get(project_id), counters)).encode())
-        if fingerprint != known or as_of_ns < stale_before_ns:
-            yield pk, fingerprint
+    known = {pk: rest for pk, *rest in LastReadiness.objects.values_list("pk", "as_of_ns", "fingerprint")}
+    present = fingerprints(visible_automations(SYSTEM))
+    for pk in sorted(present, key=lambda pk: known.get(pk, [0])[0]):
+        as_of_ns, fingerprint = known.get(pk, (0, None))
+        if fingerprint != present[pk] or as_of_ns < stale_before_ns:
+            yield pk, present[pk]

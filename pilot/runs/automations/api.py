@@ -1,5 +1,6 @@
 """automations/ and projects/: what has been named, and its settings."""
 
+from datetime import date
 from typing import Any, Literal
 
 from django.http import HttpResponse
@@ -11,9 +12,9 @@ from pilot.access.selectors import visible_projects
 from pilot.core.revisions import revision_of
 from pilot.core.roles import Capability
 from pilot.core.settings import Policy
-from pilot.runs.automations.schemas import AutomationPatch, AutomationQuery, ProjectPatch, ProjectQuery
+from pilot.runs.automations.schemas import AutomationPatch, AutomationQuery, NewAutomation, ProjectPatch, ProjectQuery
 from pilot.runs.automations.selectors import shown_of_automation, shown_of_project, visible_automations
-from pilot.runs.automations.services import configure_automation, configure_project
+from pilot.runs.automations.services import add_automation, configure_automation, configure_project
 from pilot.runs.counts.selectors import no_verdicts, verdict_totals
 from pilot.runs.models import Automation
 from pilot.storage.keyset import Listing
@@ -41,6 +42,9 @@ class AutomationRow(Answer):
     automation_id: str
     stage: Literal["shadow", "cut_over", "rolled_back"]
     sandbox: bool
+    owner: str | None
+    due: date | None
+    archived: bool
     status_map: dict[str, str]
     in_flight_statuses: list[str]
     success_statuses: list[str]
@@ -79,6 +83,9 @@ def _automation_values(automation: Automation) -> dict[str, Any]:
         "automation_id": automation.ref,
         "stage": automation.stage,
         "sandbox": automation.is_sandbox,
+        "owner": automation.owner or None,
+        "due": automation.due,
+        "archived": automation.archived,
         "overrides": automation.overrides,
         "revision": revision_of(shown_of_automation(automation)),
         "rejudging": progress if automation.is_rejudging else None,
@@ -116,10 +123,18 @@ class Automations(ApiView):
     def get(self, request: Request) -> HttpResponse:
         """List automations."""
         query = self.query(AutomationQuery)
-        automations = query.narrow(visible_automations(self.actor), project_id="project__ref", automation_id="ref")
+        automations = query.narrow(
+            visible_automations(self.actor), project_id="project__ref", automation_id="ref", owner="owner"
+        )
         return self.page(
             Listing([automations]), query, lambda rows: (AutomationRow(**_automation_values(row)) for row in rows)
         )
+
+    @operation(Capability.OPERATE, body=NewAutomation, answers={200: AutomationRow, 201: AutomationRow})
+    def post(self, request: Request) -> HttpResponse:
+        """Add an automation before its first report. 200 means that it was there already, just so."""
+        automation, is_new = add_automation(self.actor, self.body(NewAutomation))
+        return answer(AutomationRow(**_automation_values(automation)), 201 if is_new else 200)
 
 
 class OneAutomation(ApiView):

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from typing import Any
 
-from django.db.models import OuterRef, QuerySet, Subquery
+from django.db.models import Exists, OuterRef, QuerySet, Subquery
 
 from pilot.access.models import Project
 from pilot.core.actor import Actor
@@ -41,13 +41,23 @@ def with_newest_run(automations: QuerySet[Automation]) -> list[tuple[Automation,
     return [(found, found.newest_ns) for found in automations.annotate(newest_ns=Subquery(newest))]
 
 
+def started_automations(automations: QuerySet[Automation]) -> set[int]:
+    """The ids of those that have a run."""
+    return set(automations.filter(Exists(Run.objects.filter(automation=OuterRef("pk")))).values_list("pk", flat=True))
+
+
 def automations_named(project_ids: Collection[int], refs: Collection[str]) -> QuerySet[Automation]:
     """Those of any of these projects that have any of these refs."""
     return Automation.objects.select_related("project").filter(project__in=project_ids, ref__in=refs)
 
 
 def shown_of_automation(automation: Automation) -> list[Shown]:
-    return _shown_settings(automation.settings, automation.overrides)
+    tracking = [
+        Shown(f"the owner is {automation.owner or 'nobody'}"),
+        Shown(f"it is due on {automation.due}" if automation.due else "it has no due date"),
+        Shown("it is archived" if automation.archived else "it is not archived"),
+    ]
+    return _shown_settings(automation.settings, automation.overrides) + tracking
 
 
 def shown_of_project(project: Project) -> list[Shown]:

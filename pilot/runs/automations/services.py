@@ -1,53 +1,67 @@
-"""Changes an automation's settings, policy and stage, or a project's defaults and failure categories."""
+"""Adds an automation, and changes its owner, settings, policy and stage, or a project's defaults and failure categories."""
 
 import time
 from collections.abc import Collection
 from typing import Any
 
+from pydantic_core import to_jsonable_python
+
 from pilot.access.models import Project
 from pilot.access.services.projects import save_project_settings
 from pilot.audit import services as audit
 from pilot.core.actor import Actor
-from pilot.core.errors import Problem, RefusedError
+from pilot.core.errors import ConflictError, Problem, RefusedError
 from pilot.core.records.keys import AutomationKey
 from pilot.core.revisions import require_unchanged
 from pilot.core.roles import Capability
 from pilot.core.settings import AutomationSettings, flattened, patched, require_a_margin, resolved
 from pilot.core.statistics.chance import Failures
-from pilot.runs.automations.schemas import AutomationPatch, ProjectPatch
+from pilot.runs.automations.schemas import AutomationPatch, NewAutomation, ProjectPatch, Tracking
 from pilot.runs.automations.selectors import shown_of_automation, shown_of_project
 from pilot.runs.judging.batch import BATCH
-from pilot.runs.judging.criteria import ensure_automations
+from pilot.runs.judging.criteria import ensure_automations, known_automations
 from pilot.runs.judging.locks import lock_automation, lock_project
 from pilot.runs.judging.services import judge_again, start_rejudging
 from pilot.runs.models import Automation, Run
 from pilot.storage import bulk
 from pilot.storage.transactions import write_transaction
 
-_ABOUT_THE_PATCH = ("revision", "reason")
+_BESIDE_THE_SETTINGS = ("revision", "reason", *Tracking.model_fields)
+
+
+def add_automation(actor: Actor, request: NewAutomation) -> tuple[Automation, bool]:
+    """Before its first report. Returns the automation, and whether it is new."""
+    actor.require(Capability.OPERATE, request.project_id)
+    key, tracking = (
+        (request.project_id, request.automation_id),
+        request.model_dump(include=set(Tracking.model_fields), exclude_unset=True),
+    )
+    with write_transaction():
+        is_new = not known_automations([key])
+        automation = lock_automation(ensure_automations([key])[key])
+        if is_new:
+            note_as_planned(actor, automation)
+            set_tracking(actor, automation, tracking)
+        elif any(getattr(automation, name) != value for name, value in tracking.items()):
+            raise ConflictError("exists", "names an automation that exists; change that one instead", "automation_id")
+    return automation, is_new
 
 
 def configure_automation(actor: Actor, automation: Automation, patch: Any) -> None:
-    """`patch` holds the keys to change. Null makes one inherited again. It may hold a `revision` and a `reason`."""
+    """`patch` is as AutomationPatch describes it: the keys to change, where null makes one inherited again."""
     actor.require(Capability.APPROVE, automation.project.ref)
-    about = AutomationPatch()
-    if isinstance(patch, dict):
-        about = AutomationPatch.model_validate({key: patch[key] or "" for key in _ABOUT_THE_PATCH if key in patch})
-        patch = {key: value for key, value in patch.items() if key not in _ABOUT_THE_PATCH}
+    beside = {key: patch[key] for key in _BESIDE_THE_SETTINGS if key in patch} if isinstance(patch, dict) else {}
+    about = AutomationPatch.model_validate({key: value for key, value in beside.items() if value is not None})
+    patch = {key: value for key, value in patch.items() if key not in beside} if beside else patch
     with write_transaction():
         automation = lock_automation(automation.pk)
         overrides = patched(automation.overrides, patch)
         require_unchanged(about.revision, shown_of_automation(automation))
-        if overrides == automation.overrides:
-            return
-        before, after = automation.settings, resolved(automation.project.defaults, overrides)
-        require_a_margin(after)
-        Automation.objects.filter(pk=automation.pk).update(overrides=overrides)
-        if _judges_differently(before, after):
-            start_rejudging([automation], derive=True)
-        named = {"project": automation.project.ref, "automation": automation.ref}
-        details = _changes(before, after) | ({"reason": about.reason} if about.reason else {})
-        audit.record(actor, "automation.configure", f"automation:{automation.pk}", **named, **details)
+        require_a_margin(resolved(automation.project.defaults, overrides))
+        set_overrides(actor, automation, overrides, about.reason)
+        set_tracking(
+            actor, automation, {name: getattr(about, name) for name in Tracking.model_fields if name in beside}
+        )
 
 
 def configure_project(actor: Actor, project: Project, patch: ProjectPatch) -> None:
@@ -61,18 +75,57 @@ def configure_project(actor: Actor, project: Project, patch: ProjectPatch) -> No
             defaults = {} if patch.defaults is None else _patched_defaults(defaults, patch.defaults)
         if "failure_categories" in patch.model_fields_set:
             categories = list(dict.fromkeys(patch.failure_categories))
-        if (defaults, categories) == (project.defaults, project.failure_categories):
-            return
         for settings in (resolved(defaults), *(resolved(defaults, one.overrides) for one in automations)):
             require_a_margin(settings)
-        changes = _changes(resolved(project.defaults), resolved(defaults))
-        if categories != project.failure_categories:
-            changes["before"]["failure_categories"] = project.failure_categories
-            changes["after"]["failure_categories"] = categories
-        save_project_settings(project, defaults=defaults, failure_categories=categories)
-        affected = [one for one in automations if _judges_differently(one.settings, resolved(defaults, one.overrides))]
-        start_rejudging(affected, derive=True)
-        audit.record(actor, "project.configure", f"project:{project.pk}", project=project.ref, **changes)
+        set_defaults(actor, project, automations, defaults, categories)
+
+
+def note_as_planned(actor: Actor, automation: Automation) -> None:
+    """The caller has checked the actor and the values, and holds the locks, as for the next three."""
+    automation.planned_ns = time.time_ns()
+    automation.save(update_fields=["planned_ns"])
+    _record(actor, "automation.add", automation)
+
+
+def set_tracking(actor: Actor, automation: Automation, values: dict[str, Any]) -> None:
+    if not (after := {name: value for name, value in values.items() if getattr(automation, name) != value}):
+        return
+    before = {name: getattr(automation, name) for name in after}
+    vars(automation).update(after)
+    automation.save(update_fields=list(after))
+    _record(actor, "automation.track", automation, **to_jsonable_python({"before": before, "after": after}))
+
+
+def set_overrides(actor: Actor, automation: Automation, overrides: dict[str, Any], reason: str = "") -> None:
+    if overrides == automation.overrides:
+        return
+    before, after = (resolved(automation.project.defaults, layer) for layer in (automation.overrides, overrides))
+    Automation.objects.filter(pk=automation.pk).update(overrides=overrides)
+    if _judges_differently(before, after):
+        start_rejudging([automation], derive=True)
+    _record(
+        actor, "automation.configure", automation, **_changes(before, after), **({"reason": reason} if reason else {})
+    )
+
+
+def set_defaults(
+    actor: Actor, project: Project, automations: list[Automation], defaults: dict[str, Any], categories: list[str]
+) -> None:
+    if (defaults, categories) == (project.defaults, project.failure_categories):
+        return
+    changes = _changes(resolved(project.defaults), resolved(defaults))
+    if categories != project.failure_categories:
+        changes["before"]["failure_categories"] = project.failure_categories
+        changes["after"]["failure_categories"] = categories
+    affected = [one for one in automations if _judges_differently(one.settings, resolved(defaults, one.overrides))]
+    save_project_settings(project, defaults=defaults, failure_categories=categories)
+    start_rejudging(affected, derive=True)
+    audit.record(actor, "project.configure", f"project:{project.pk}", project=project.ref, **changes)
+
+
+def _record(actor: Actor, action: str, automation: Automation, **details: Any) -> None:
+    named = {"project": automation.project.ref, "automation": automation.ref}
+    audit.record(actor, action, f"automation:{automation.pk}", **named, **details)
 
 
 def _patched_defaults(defaults: dict[str, Any], patch: Any) -> dict[str, Any]:

@@ -121,7 +121,13 @@ def _finish(import_id: int) -> None:
 
 
 def _remove_if_empty(automation: Automation) -> None:
-    if automation.overrides or Run.objects.filter(automation=automation).exists():
+    if (
+        automation.overrides
+        or automation.planned_ns
+        or automation.owner
+        or automation.due
+        or Run.objects.filter(automation=automation).exists()
+    ):
         return
     with suppress(ProtectedError), write_transaction():  # it stays for a rule or a decision
         StepTally.objects.filter(version__automation=automation).delete()

@@ -29,6 +29,10 @@ class Automation(models.Model):
     ref = RefField()
     overrides = models.JSONField(default=dict)  # only the settings and policy that were set here
     is_sandbox = models.BooleanField(default=False)
+    owner = RefField(default="")
+    due = models.DateField(null=True)
+    archived = models.BooleanField(default=False)
+    planned_ns = models.BigIntegerField(null=True)  # when a person added it, before any report named it
     stage = models.TextField(default=Stage.SHADOW)
     cutover_periods = models.JSONField(default=list)  # [start_ns, end_ns or null], oldest first
     evidence_restarted_ns = models.BigIntegerField(default=0)

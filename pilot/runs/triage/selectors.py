@@ -10,9 +10,9 @@ from pilot.access.models import Project
 from pilot.access.selectors import named_project
 from pilot.core.actor import Actor
 from pilot.core.comparison.judge import Judge, Meaning
-from pilot.core.comparison.rules import spelled
+from pilot.core.comparison.rules import ComparisonRule, spelled
 from pilot.core.errors import RefusedError
-from pilot.core.settings import resolved
+from pilot.core.settings import ComparisonSettings, resolved
 from pilot.runs.automations.selectors import named_automation
 from pilot.runs.counts.selectors import runs_by_rule
 from pilot.runs.evidence.divergences import unsettled_divergences
@@ -46,11 +46,15 @@ def scope_of(rule: ScopedRule) -> tuple[Project, Automation | None]:
     automation = project.automations.filter(ref=rule.automation_id).first() if rule.automation_id else None
     if rule.automation_id and automation is None:
         raise RefusedError("unknown_automation", "is not an automation of this project", "automation_id")
-    if rule.kind == "outcome":
-        judge = Judge(automation.settings if automation else resolved(project.defaults))
-        if any(judge.meaning(spelled(current)) in (Meaning.SUCCESS, Meaning.IN_FLIGHT) for current, _ in rule.pairs):
-            raise RefusedError("not_a_failure", "must each begin with a final status that is no success", "pairs")
+    require_failures(rule, automation.settings if automation else resolved(project.defaults))
     return project, automation
+
+
+def require_failures(rule: ComparisonRule, settings: ComparisonSettings) -> None:
+    """The current side can be at fault only where it did not succeed."""
+    meanings = {Judge(settings).meaning(spelled(current)) for current, _ in rule.pairs if rule.kind == "outcome"}
+    if meanings & {Meaning.SUCCESS, Meaning.IN_FLIGHT}:
+        raise RefusedError("not_a_failure", "must each begin with a final status that is no success", "pairs")
 
 
 def runs_touched(listed: Sequence[Rule]) -> dict[int, Counter[str]]:

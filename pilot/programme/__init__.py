@@ -1,0 +1,1 @@
+"""Many migrations at once: their status, and their settings as one file."""

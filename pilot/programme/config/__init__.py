@@ -1,0 +1,1 @@
+"""Projects and automations as one TOML file: written out, planned and applied."""

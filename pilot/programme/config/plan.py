@@ -1,0 +1,136 @@
+"""What applying a config file would change. It writes nothing."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
+from typing import Any
+
+from pydantic import Field
+
+from pilot.access.selectors import named_project
+from pilot.core.actor import SYSTEM, Actor
+from pilot.core.errors import RefusedError
+from pilot.core.readiness.loosening import loosens, shown
+from pilot.core.roles import Capability
+from pilot.core.settings import AutomationSettings, flattened, require_a_margin, resolved
+from pilot.formats.toml_files import key_path, under
+from pilot.programme.config.export import rule_table
+from pilot.programme.config.file import AutomationTable, RuleTable, WantedProject
+from pilot.runs.automations.schemas import Tracking
+from pilot.runs.automations.selectors import visible_automations
+from pilot.runs.models import Automation, Rule
+from pilot.runs.triage.selectors import require_failures, visible_rules
+from pilot.runs.triage.wording import rule_text
+from pilot.web.api import Answer
+
+Layer = dict[str, Any]
+Line = tuple[str, bool]  # a change in words, and whether it loosens
+
+
+class Change(Answer):
+    project_id: str
+    automation_id: str | None
+    text: str
+    loosens: bool = Field(description="It makes readiness easier to reach, so the next decision lists it.")
+
+
+def plan_config(actor: Actor, wanted: dict[str, WantedProject], just_made: Collection[str] = ()) -> list[Change]:
+    """`just_made` has the projects that exist only so that they can be locked."""
+    for ref in wanted:
+        actor.require(Capability.READ, ref)
+    return [
+        change for ref, project in wanted.items() for change in _of_a_project(ref, project, is_new=ref in just_made)
+    ]
+
+
+def rule_changes(present: Sequence[Rule], wanted: Sequence[RuleTable]) -> tuple[list[Rule], list[RuleTable]]:
+    """Those to delete, and those to add. A rule whose reason changes is both. Of two that are alike, the first counts."""
+    had = {repr(rule_table(rule.rule, rule.reason)): rule for rule in present}
+    distinct = {repr(rule_table(rule, "")): rule for rule in reversed(wanted)}
+    want = {repr(rule_table(rule, rule.reason)): rule for rule in reversed(distinct.values())}
+    return [rule for key, rule in had.items() if key not in want], [
+        rule for key, rule in want.items() if key not in had
+    ]
+
+
+def rules_by_automation(project_ref: str) -> defaultdict[str, list[Rule]]:
+    """The whole project's are under the empty ref."""
+    rules = defaultdict(list)
+    for rule in visible_rules(SYSTEM).filter(project__ref=project_ref).order_by("pk"):
+        rules[rule.automation.ref if rule.automation else ""].append(rule)
+    return rules
+
+
+def _of_a_project(ref: str, wanted: WantedProject, *, is_new: bool) -> Iterator[Change]:
+    project, own, rules = named_project(ref), wanted.own, rules_by_automation(ref)
+    automations = {one.ref: one for one in visible_automations(SYSTEM).filter(project__ref=ref)}
+    old, categories = (project.defaults, project.failure_categories) if project else ({}, [])
+    new = own.layer if own else old
+    lines: dict[str, list[Line]] = {"": [] if project and not is_new else [("add the project", False)]}
+    if own:
+        _check(("projects", ref), resolved(new), own.rules)
+        lines[""] += [*_of_settings([old], [new]), *_of_rules(rules[""], own.rules)]
+        if set(categories) != set(own.failure_categories):
+            lines[""].append((_went("failure_categories", categories, own.failure_categories), False))
+    for name in dict.fromkeys([*wanted.automations, *automations]):
+        table, automation = wanted.automations.get(name), automations.get(name)
+        overrides = automation.overrides if automation else {}
+        settings = resolved(new, table.layer if table else overrides)
+        _check(("projects", ref, "automations", name), settings, table.rules if table else ())
+        if table:
+            lines[name] = [*_of_tracking(automation, table), *_of_settings([old, overrides], [new, table.layer])]
+            lines[name] += _of_rules(rules[name], table.rules)
+    for name, found in lines.items():
+        yield from (
+            Change(project_id=ref, automation_id=name or None, text=text, loosens=looser) for text, looser in found
+        )
+
+
+def _check(path: tuple[str, ...], settings: AutomationSettings, rules: Sequence[RuleTable]) -> None:
+    key = key_path(*path)
+    try:
+        require_a_margin(settings)
+        for place, rule in enumerate(rules):
+            key = f"{key_path(*path)}.rules.{place}"
+            require_failures(rule, settings)
+    except RefusedError as refusal:
+        raise RefusedError.of(under(key, refusal)) from None
+
+
+def _of_tracking(automation: Automation | None, table: AutomationTable) -> Iterator[Line]:
+    if automation is None:
+        yield "add the automation", False
+    for name in Tracking.model_fields:
+        before, after = getattr(automation or Tracking(), name), getattr(table, name)
+        if before != after:
+            yield (
+                _went(name, *(value if isinstance(value, bool) else str(value or "none") for value in (before, after))),
+                False,
+            )
+
+
+def _of_settings(old_layers: list[Layer], new_layers: list[Layer]) -> Iterator[Line]:
+    """Each that the last layer sets differently, by the values in force."""
+    before, after = (flattened(resolved(*layers)) for layers in (old_layers, new_layers))
+    old, new = (_by_name(layers[-1]) for layers in (old_layers, new_layers))
+    for name in (name for name in after if old.get(name) != new.get(name)):
+        text = (
+            _went(name, before[name], after[name])
+            if before[name] != after[name]
+            else f"{name} stays {shown(name, after[name])}"
+        )
+        text += ", inherited" if name not in new else ", set here" * (before[name] == after[name])
+        yield text, loosens(name, before[name], after[name], after["success_statuses"])
+
+
+def _of_rules(present: Sequence[Rule], wanted: Sequence[RuleTable]) -> Iterator[Line]:
+    gone, new = rule_changes(present, wanted)
+    yield from ((f"delete the rule “{rule_text(rule.rule)}”", False) for rule in gone)
+    yield from ((f"add the rule “{rule_text(rule)}”", True) for rule in new)
+
+
+def _by_name(layer: Layer) -> Layer:
+    return layer | {f"policy.{name}": value for name, value in layer.get("policy", {}).items()}
+
+
+def _went(name: str, before: Any, after: Any) -> str:
+    return f"{name}: {shown(name, before)} → {shown(name, after)}"

@@ -1,0 +1,1 @@
+"""Where each automation stands, what is to be done next, and by when."""

@@ -1,0 +1,106 @@
+"""Settings in a file."""
+
+import pytest
+
+from tests.cutover.history import WHY
+from tests.support.reports import both, unique
+
+FILE = """
+[projects.shop]
+policy = { max_mismatch_rate = 0.02 }
+
+[projects.shop.automations.billing]
+owner = "team-orders"
+due = 2030-02-01
+status_map = { SUCCESS = "completed" }
+rules = [{ kind = "tolerance", field = "fields", key = "cents", absolute = 1, reason = "Rounds once" }]
+"""
+
+
+def apply(api, source, route="config/", **how):
+    changes = api.ok("POST", route, {"source": source}, **how)["changes"]
+    return [(one["automation_id"], one["text"], one["loosens"]) for one in changes]
+
+
+def test_the_plan_is_what_applying_then_does_and_marks_the_loosenings(api):
+    planned = apply(api, FILE, "config/plan/", role="viewer")
+    assert planned == [
+        (None, "add the project", False),
+        (None, "policy.max_mismatch_rate: 1% → 2%", True),
+        ("billing", "add the automation", False),
+        ("billing", "owner: none → team-orders", False),
+        ("billing", "due: none → 2030-02-01", False),
+        ("billing", "status_map: none → SUCCESS = completed", False),
+        ("billing", "add the rule “field cents: allow a gap of up to 1”", True),
+    ]
+    assert api.rows("projects/") == []
+    assert (apply(api, FILE), apply(api, FILE)) == (planned, [])
+    api.send(both(shadow={"status": "SUCCESS", "fields": {"cents": 11}}, fields={"cents": 10}))
+    assert api.run()["verdict"] == "excused"
+
+
+def test_what_leaves_the_file_is_undone_and_what_it_does_not_name_is_left_alone(api):
+    apply(api, FILE + "[projects.shop.automations.other]\ngrace_seconds = 5")
+    assert [text for _, text, _ in apply(api, "[projects.shop.automations.billing]")] == [
+        "owner: team-orders → none",
+        "due: 2030-02-01 → none",
+        "status_map: SUCCESS = completed → none, inherited",
+        "delete the rule “field cents: allow a gap of up to 1”",
+    ]
+    assert apply(api, "[projects.shop]\n[projects.shop.automations.billing]") == [
+        (None, "policy.max_mismatch_rate: 2% → 1%, inherited", False)
+    ]
+    assert api.one("automations/", automation_id="other")["grace_seconds"] == 5
+
+
+def test_an_export_applies_with_no_change_and_no_audit_entry(api):
+    name = 'a.b/"ü"'
+    api.send(both(project=name, automation=name) + both())
+    patch = {"archived": True, "due": "2027-01-31", "status_map": {}, "policy": {"min_clean_runs": 0, "window_days": 7}}
+    api.configure(patch | {"varying": ["x"], "sample_rate": 0.5}, project_id=name)
+    for rule in (
+        {"kind": "equivalent", "field": "fields", "key": "a", "pairs": [[None, 1.5], [True, "x"]]},
+        {"kind": "outcome", "pairs": [["failed", "completed"]], "automation_id": name},
+    ):
+        api.ok("POST", "rules/", rule | WHY | {"project_id": name})
+    entries, source = api.rows("audit/"), api.get("config/")["source"]
+    assert (apply(api, source), api.rows("audit/")) == ([], entries)
+    assert "shop" not in api.get("config/", token=api.token("viewer", name))["source"]
+
+
+@pytest.mark.parametrize(
+    ("line", "key"),
+    [
+        ("grace_secs = 5", "grace_secs"),
+        ("due = 2030-02-01T10:00:00", "due"),
+        ('owner = "jane@example.com"', "owner"),
+        ('comparison = "rates"', "policy.max_failure_increase"),
+        ('rules = [{ kind = "ignore", field = "fields" }]', "rules.0.reason"),
+        ('rules = [{ kind = "outcome", pairs = [["ok", "failed"]], reason = "Why" }]', "rules.0.pairs"),
+    ],
+)
+def test_a_refused_file_names_the_key_and_changes_nothing(api, line, key):
+    answer = api.post("config/", {"source": f"{FILE}[projects.shop.automations.other]\n{line}"})
+    assert answer.json()["errors"][0]["field"] == f"projects.shop.automations.other.{key}"
+    assert api.rows("projects/") == [] and "jane" not in answer.text
+
+
+def test_a_project_and_its_automation_give_up_rates_together(api):
+    by_rates = (
+        '[projects.shop]\npolicy.max_failure_increase = 0.05\n[projects.shop.automations.a]\ncomparison = "rates"'
+    )
+    apply(api, by_rates)
+    assert api.post("config/", {"source": "[projects.shop]"}).status_code == 400
+    assert len(apply(api, "[projects.shop]\n[projects.shop.automations.a]")) == 2
+
+
+def test_the_commands_work_against_a_server(server):
+    project = unique()
+    (server.folder / "pilot.toml").write_text(FILE.replace("shop", project), encoding="utf-16")
+    remote = ("--url", server.url)
+    token = {"PILOT_TOKEN": server.token("approver")}
+    applied = server.command("config", "apply", "pilot.toml", *remote, **token)
+    assert "1% → 2%  [loosening]" in applied.stdout and "Made 7 changes, with 2 loosenings." in applied.stdout
+    assert 'owner = "team-orders"' in server.command("config", "export", project, *remote, **token).stdout
+    report = server.command("status", project, "--output", "markdown", *remote, **token).stdout
+    assert f"| {project} / billing | not started | team-orders | 2030-02-01 | - | Send reports" in report
