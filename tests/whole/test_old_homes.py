@@ -37,6 +37,13 @@ def within(old, new):
     return new
 
 
+def stored_answers(expected):
+    """A proposal's loosenings are worked out anew on each reading."""
+    for address, answer in expected["answers"].items():
+        worked_out = ["loosenings"] * (answer.get("state") == "proposed")
+        yield address, {key: value for key, value in answer.items() if key not in worked_out}
+
+
 def query(file, sql):
     with closing(sqlite3.connect(file, timeout=30)) as database:
         return database.execute(sql).fetchall()
@@ -68,9 +75,7 @@ def test_an_old_home_is_migrated_read_and_carried_on(dump, blank_site, seeded_si
     wait_for(lambda: not query(site.home / "pilot.sqlite3", recounting), seconds=60)
 
     assert columns(site.home / "pilot.sqlite3") == columns(seeded_site.home / "pilot.sqlite3"), "a migration was edited"
-    for address, answer in expected["answers"].items():
-        if answer.get("state") == "proposed":  # its loosenings are worked out anew, and not stored
-            answer.pop("loosenings", None)
+    for address, answer in stored_answers(expected):
         assert within(answer, site.get(address)) == answer, address
     assert site.send(both())["accepted"] == 2
     assert site.command("audit", "verify").returncode == 0

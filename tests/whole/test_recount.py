@@ -16,7 +16,7 @@ from pilot.runs.judging import services as judging
 from tests.support.api import LocalApi
 from tests.whole.decided_home import NOW, STATES, clock_at, divergences, fill, pair
 from tests.whole.dump_home import DUMPS
-from tests.whole.test_old_homes import within
+from tests.whole.test_old_homes import stored_answers, within
 
 DUMP = DUMPS / "1.0.0"
 
@@ -120,7 +120,7 @@ def test_every_run_rule_and_decision_is_there_after_the_recount(upgraded):
     while run_next():
         pass
     assert not [automation for automation in models.Automation.objects.all() if automation.is_rejudging]
-    for address, answer in expected["answers"].items():
+    for address, answer in stored_answers(expected):
         assert within(answer, api.get(address, token=expected["token"])) == answer, address
 
 

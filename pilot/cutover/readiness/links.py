@@ -20,7 +20,7 @@ _RUNS = {
     "missing": "Missing sides",
     "refused": "Refused reports",
     "waived": "Waived runs",
-    "passed_over": "Earlier mismatches that were not run again",
+    "passed_over": "Earlier mismatches and failures that were not run again",
     "pending": "Pending runs",
     "overdue": "Overdue runs",
     "doubtful": "Runs in doubt",

@@ -43,7 +43,7 @@ def plan_config(actor: Actor, wanted: dict[str, WantedProject], just_made: Colle
 
 
 def rule_changes(present: Sequence[Rule], wanted: Sequence[RuleTable]) -> tuple[list[Rule], list[RuleTable]]:
-    """Those to delete, and those to add. A rule whose reason changes is both. Of two that are alike, the first counts."""
+    """Those to delete, and those to add. One whose reason changes is both. Of two alike, the first counts."""
     had = {repr(rule_table(rule.rule, rule.reason)): rule for rule in present}
     distinct = {repr(rule_table(rule, "")): rule for rule in reversed(wanted)}
     want = {repr(rule_table(rule, rule.reason)): rule for rule in reversed(distinct.values())}

@@ -1,4 +1,4 @@
-"""Adds an automation, and changes its owner, settings, policy and stage, or a project's defaults and failure categories."""
+"""Adds an automation, and changes its owner, settings and stage, or a project's defaults."""
 
 import time
 from collections.abc import Collection

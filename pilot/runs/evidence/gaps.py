@@ -55,7 +55,14 @@ def skipped_dates(window: Window) -> SkippedDates:
     )
     waived = counted.of(Measure.WAIVED_SHADOW)
     missing = counted.of(Measure.MISSING_SHADOW) - waived - by_receipt + by_current
-    return SkippedDates(missing, by_current, mismatched, waived)
+    # Excused one by one, but leaving them out would flatter the shadow's failure rate.
+    [(failed,)] = bulk.select(
+        "SELECT COUNT(*) FROM runs_run WHERE automation_id = %s AND verdict = %s AND time_ns >= %s AND time_ns < %s"
+        " AND current_ns >= %s AND current_ns <= %s AND (measures & %s) <> 0",
+        *(window.automation_id, Verdict.EXCUSED.value, times[0], window.first_ns, *times),
+        Measure.EXCUSED_SHADOW_FAILED.value,
+    )
+    return SkippedDates(missing, by_current, mismatched + failed, waived)
 
 
 def runs_by_waiver(window: Window) -> dict[int, int]:

@@ -27,9 +27,13 @@ def rate_counts(automation: Automation, window: Window) -> QuerySet[RateCount]:
 
 
 def read_whole_rate(automation: Automation, window: Window) -> Rates:
-    found = rate_counts(automation, window).filter(step_id=WHOLE_RUN).aggregate(*_SUMS)
+    return Rates(_whole(rate_counts(automation, window)))
+
+
+def _whole(counts: QuerySet[RateCount]) -> FailureCounts:
+    found = counts.filter(step_id=WHOLE_RUN).aggregate(*_SUMS)
     sums: dict[str, Any] = {name: int(found[f"{name}__sum"] or 0) for name in RateCount.COUNTS}
-    return Rates(FailureCounts(None, **sums))
+    return FailureCounts(None, **sums)
 
 
 def read_rates(automation: Automation, window: Window) -> Rates:
@@ -98,3 +102,9 @@ def first_run_ns(automation: Automation, window: Window) -> int:
     )
     [(first_ns,)] = bulk.select(f"SELECT MIN(first_ns) FROM ({firsts}) AS firsts", *window.version_ids)
     return max(automation.started_anew_ns, int(first_ns or 0))
+
+
+def rate_of_other_versions(automation: Automation, window: Window) -> FailureCounts:
+    """The pairs since the last restart or rollback that a new label has left behind."""
+    counts = RateCount.objects.filter(automation=automation, since_ns=automation.started_anew_ns)
+    return _whole(counts.exclude(version__in=window.version_ids)) if window.version_ids else FailureCounts()

@@ -47,7 +47,10 @@ def behind(figure: EvidenceFigure, automation: Automation, stream: Stream) -> li
             if window.cause == "cutover" or not (times := window.compared.current_times()):
                 return [narrowed((), window.first_ns)]
             skipped = Q(time_ns__lt=window.first_ns, current_ns__range=times)
-            return [narrowed((Verdict.MISMATCH,) if times[0] < window.first_ns else (), times[0] - DAY, skipped)]
+            return [
+                narrowed((Verdict.MISMATCH,) if times[0] < window.first_ns else (), times[0] - DAY, skipped),
+                narrowed((Verdict.EXCUSED,), times[0], skipped, _has(Measure.EXCUSED_SHADOW_FAILED)),
+            ]
         case "pending":
             return [narrowed((Verdict.PENDING,), window.first_ns)]
         case "doubtful":

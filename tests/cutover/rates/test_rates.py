@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 
 from pilot.runs.models import Automation, Run
 from pilot.runs.retention.services import prune_runs
-from tests.cutover.history import WHY, check_of, cut_over, push, readiness, unmet
+from tests.cutover.history import WHY, check_of, cut_over, propose, push, readiness, unmet
 from tests.support.reports import ago, both, observed, step, unique
 
 BY_RATES = {"comparison": "rates", "varying": ["tokens"], "policy": {"max_failure_increase": 0.1}}
@@ -81,6 +81,17 @@ def test_a_shadow_whose_failures_stand_while_the_current_side_tries_again_is_sto
     assert unmet(api) == {"outcomes": "fail"}
     tried_again("shadow")
     assert unmet(api) == {}
+
+
+def test_a_new_label_that_runs_again_only_what_went_well_is_not_ready(api):
+    reports = tickets(600, test_fails=0.35)
+    by_rates(api, reports)
+    went_well = [one for one in reports if one["side"] == "shadow" and one["status"] != "failed"]
+    api.send([{**one, "workflow_version": "2", "observed_at": ago(seconds=0)} for one in went_well])
+    api.configure({"policy": {"min_soak_hours": 0, "min_failed_runs": 0}})
+    assert unmet(api) == {"coverage": "insufficient"}
+    listed = api.rows("runs/", evidence="passed_over", project_id="shop", automation_id="billing", page_size=500)
+    assert check_of(api, "coverage")["figure"] == f"{len(listed)} left out"
 
 
 def test_a_step_that_a_rule_ignores_may_be_left_out(api, finish_jobs):
@@ -174,3 +185,9 @@ def test_readiness_leads_a_job_that_varies_to_rates_with_a_preview(server, visit
     page.get_by_role("button", name="Compare by rates").click()
     expect(page.get_by_text("It is now compared by rates.")).to_be_visible()
     assert server.one("automations/", project_id=project)["varying"] == ["tokens"]
+
+
+def test_a_reviewer_sees_that_earlier_versions_did_worse(api):
+    by_rates(api, both("first", {"status": "failed"}, observed_at=ago(hours=3)) + both(workflow_version="2"))
+    shown = api.get(propose(api, override=readiness(api)["unmet"]))["loosenings"]
+    assert "leave out 1 pair of earlier versions, where the shadow failed in 1 and" in str(shown)

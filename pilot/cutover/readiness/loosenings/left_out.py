@@ -8,6 +8,8 @@ from pilot.core.actor import SYSTEM
 from pilot.core.phrases import counted
 from pilot.cutover.readiness.documents import Loosening, Readiness
 from pilot.cutover.readiness.loosenings.settings import reviewed_entries
+from pilot.runs.evidence.rates import rate_of_other_versions
+from pilot.runs.evidence.selectors import RunEvidence
 from pilot.runs.imports.selectors import imports_that_removed_faults
 from pilot.runs.models import Automation
 
@@ -26,6 +28,18 @@ def left_out(automation: Automation, readiness: Readiness) -> Iterator[Loosening
         mismatches = counted(start.mismatches_left_out, "mismatch", "mismatches")
         text = f"The shadow now reports {version}, which leaves out {mismatches} from before."
         yield Loosening(kind="version", text=text, at=start.at if start.cause == "version" else None)
+
+
+def earlier_rates(evidence: RunEvidence) -> Iterator[Loosening]:
+    """A new label starts the rates anew. Tried often enough, one would pass by luck."""
+    if evidence.facts.settings.comparison == "rates":
+        earlier = rate_of_other_versions(evidence.automation, evidence.window)
+        if earlier.only_shadow > earlier.only_current:
+            text = (
+                f"The rates leave out {counted(earlier.pairs, 'pair')} of earlier versions, where the shadow failed in"
+                f" {earlier.shadow_failed:,} and the current side in {earlier.current_failed:,}."
+            )
+            yield Loosening(kind="version", text=text)
 
 
 def _rollback(entry: AuditEntry) -> Loosening:
