@@ -5,7 +5,7 @@ import threading
 import time
 from collections import deque
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 
 from pydantic_core import from_json
@@ -113,7 +113,7 @@ class Backlog:
         counts = {True: 0, False: 0}
         if spool := self._spool:
             for file in spool.files():
-                counts[spool.is_for_this_server(file)] += spool.count(file)
+                counts[spool.is_for_this_server(file)] += spool.count(file) + _cut_off_runs(spool, file)
         return counts[True], counts[False]
 
     def waiting_files(self) -> list[SpoolFile]:
@@ -201,6 +201,17 @@ class Backlog:
         if self._spool:
             self._spool.shrank(locked.size)
         return self._written.pop(file.name, 0)
+
+
+def _cut_off_runs(spool: Spool, file: SpoolFile) -> int:
+    if file.kind == OPEN_RUNS:
+        with suppress(OSError, ValueError):
+            locked = spool.take(file)
+            try:
+                return len(cancelled_runs(locked.read()))
+            finally:
+                locked.release()
+    return 0
 
 
 def _read_into(batch: Batch, file: SpoolFile, content: bytes) -> None:

@@ -10,7 +10,7 @@ from typing import Any, ParamSpec, Self, TypeVar
 
 from pilot.client.experiments import Experiment
 from pilot.client.outbox import Limits
-from pilot.client.reporter import Reporter, spell_ref
+from pilot.client.reporter import Reporter, spell_ref, without_empty
 from pilot.client.runs import Run
 from pilot.client.spool import spool_folder
 from pilot.client.stats import Stats
@@ -96,7 +96,7 @@ class Client:
             "trace_id": trace_id,
         }
         identity = {
-            "run": ref,
+            "run": without_empty(ref),
             "side": side or self._side,
             "attempt_count": attempt_count,
             "claim_id": claim_id or f"claim-{secrets.token_hex(6)}",

@@ -11,6 +11,7 @@ from decimal import Decimal
 from enum import Enum
 from fractions import Fraction
 from io import BytesIO, StringIO
+from logging import Logger
 from pathlib import PurePath
 from types import BuiltinFunctionType, FunctionType, ModuleType
 from uuid import UUID
@@ -49,6 +50,8 @@ def _state(value: object, seen: dict[int, tuple[object, bytes]]) -> bytes:
         return _encode(value)
     if isinstance(value, type | FunctionType | BuiltinFunctionType | ModuleType):
         return _tagged(b"f", value.__name__)
+    if isinstance(value, Logger):  # a copy shares it, and it leads to every other
+        return _tagged(b"f", value.name)
     if id(value) not in seen:
         seen[id(value)] = value, b"itself"  # the value is held, so that its id is not used again
         seen[id(value)] = value, _tagged(b"h", hashlib.sha256(_content(value, seen)).digest())

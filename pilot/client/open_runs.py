@@ -4,9 +4,7 @@ A signal handler could do that for SIGTERM alone, and would hold the signal up f
 file is locked for as long as its process lives, however it ends.
 """
 
-import os
 import threading
-import weakref
 from contextlib import suppress
 
 from pydantic_core import from_json, to_json
@@ -16,8 +14,6 @@ from pilot.client.statuses import CANCELLED
 from pilot.core.times import format_time, from_ns, parse_time, to_ns
 
 _STALE_BYTES = 2**20
-
-_all: "weakref.WeakSet[OpenRuns]" = weakref.WeakSet()
 
 
 class OpenRuns:
@@ -29,7 +25,6 @@ class OpenRuns:
         self._lines: dict[int, bytes] = {}
         self._stale_bytes = 0
         self._file: LockedFile | None = None
-        _all.add(self)
 
     def began(self, key: int, running: bytes) -> None:
         with self._lock:
@@ -48,11 +43,6 @@ class OpenRuns:
         with self._lock:
             if not self._lines:
                 self._remove()
-
-    def forget(self) -> None:
-        file, self._file = self._file, None
-        if file:
-            file.forget()
 
     def _write(self, line: bytes) -> None:
         try:
@@ -85,12 +75,3 @@ def _cancelled(running: bytes) -> bytes:
         raise ValueError
     ended = {"status": CANCELLED, "observed_at": format_time(from_ns(to_ns(began) + 1))}
     return to_json(observation | ended | {"safe_summary": "Its process ended before the run did"})
-
-
-def _forget_all() -> None:
-    for open_runs in _all:
-        open_runs.forget()
-
-
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_forget_all)

@@ -20,6 +20,7 @@ from pilot.core.validation.values import MAX_TAGS, SafeSummary, Tags
 
 R = TypeVar("R", bound=Record)
 
+_SIZED = frozenset({str, list, dict})
 _ROUTES: dict[type[Record], bytes] = {
     RunnerShadowEvent: EVENTS,
     Observation: OBSERVATIONS,
@@ -119,11 +120,18 @@ class Reporter:
 
 def spell_ref(value: object) -> object:
     """Numbers, UUIDs and dates become text. Anything else is left for validation: None must not become "None"."""
+    if type(value) is str:
+        return value
     if isinstance(value, datetime) and value.utcoffset() is not None:
         return value.astimezone(UTC).isoformat()  # the two sides may hold one instant in two zones
     if isinstance(value, date):
         return value.isoformat()
     return str(value) if isinstance(value, int | UUID) else value
+
+
+def without_empty(values: dict[str, Any]) -> dict[str, Any]:
+    """They are a record's defaults, which cost nothing to screen if they are left out."""
+    return {key: value for key, value in values.items() if type(value) not in _SIZED or value}
 
 
 def _problem(fault: BaseException) -> Problem:
@@ -134,14 +142,16 @@ def _problem(fault: BaseException) -> Problem:
 
 def _plain(record: Record | Mapping[str, Any], defaults: dict[str, Any]) -> dict[str, Any]:
     """Takes nested records apart. pydantic trusts an instance, though `model_construct` can put anything in one."""
-    if isinstance(record, Record):
+    if type(record) is not dict and isinstance(record, Record):  # pydantic's isinstance is slow
         given = record.model_fields_set
         record = {key: value for key, value in vars(record).items() if key in given or key not in defaults}
     values = {**defaults, **record}
-    if isinstance(run := values.get("run"), Record):
+    if type(run := values.get("run")) is not dict and isinstance(run, Record):
         values["run"] = vars(run)
     if (steps := values.get("steps")) and not isinstance(steps, str | Mapping):
-        values["steps"] = [vars(step) if isinstance(step, Record) else step for step in steps]
+        values["steps"] = [
+            vars(step) if type(step) is not dict and isinstance(step, Record) else step for step in steps
+        ]
     if (tags := values.get("tags")) and isinstance(tags, Mapping):
         values["tags"] = {key: spell_ref(value) for key, value in tags.items() if value not in (None, "")}
     return values

@@ -8,11 +8,11 @@ from types import TracebackType
 from typing import Any, Self
 
 from pilot.client.events import RunnerLoop
-from pilot.client.reporter import Reporter
+from pilot.client.reporter import Reporter, without_empty
 from pilot.client.statuses import CANCELLED, COMPLETED, milliseconds_since, status_after
 from pilot.core.errors import RefusedError
 from pilot.core.records.reports import Observation
-from pilot.core.records.vocabulary import ActivityStatus
+from pilot.core.records.vocabulary import REF_LISTS, ActivityStatus
 from pilot.core.records.vocabulary import RunnerShadowBoundary as Boundary
 from pilot.core.validation.values import MAX_STEPS, Scalar
 
@@ -68,7 +68,7 @@ class Step(_Timed):
             "duration_ms": duration_ms,
             "item": self._item,
         }
-        self._run._add_step(result, fault)
+        self._run._add_step(without_empty(result), fault)
 
 
 class Run(_Timed):
@@ -125,7 +125,8 @@ class Run(_Timed):
         if self._loop.is_over:  # the block is entered again
             self._loop = RunnerLoop(reporter, self._identity)
         at = self._loop.time_of(Boundary.HEARTBEAT_STARTED) or reporter.now()
-        running = reporter.screened(Observation, self._identity, status="running", tags=self.tags, observed_at=at)
+        begun = without_empty({**self._identity, "status": "running", "tags": self.tags, "observed_at": at})
+        running = reporter.screened(Observation, begun)
         self._loop.follow(running)
         entries = reporter.encoded(running)
         reporter.queue(self._loop.passing([Boundary.CLAIMED, Boundary.EXECUTE_STARTED], at) + entries, can_wait=True)
@@ -163,20 +164,9 @@ class Run(_Timed):
         if self._withheld:
             self._reporter.drop(self._withheld)
             return None
-        return self._reporter.screened(
-            Observation,
-            self._identity,
-            **outcome,
-            verifier_result_refs=self.verifier_result_refs,
-            review_result_refs=self.review_result_refs,
-            claim_refs=self.claim_refs,
-            knowledge_candidate_refs=self.knowledge_candidate_refs,
-            duration_ms=duration_ms,
-            steps=self._steps,
-            fields=self.fields,
-            tags=self.tags,
-            observed_at=at,
-        )
+        told = {name: getattr(self, name) for name in (*REF_LISTS, "fields", "tags")}
+        result = {**self._identity, **told, **outcome, "duration_ms": duration_ms, "steps": self._steps}
+        return self._reporter.screened(Observation, without_empty(result), observed_at=at)
 
 
 def withhold_result(run: Run, cause: RefusedError) -> None:

@@ -32,6 +32,8 @@ _BLOCK_BYTES = 4096  # the least that a file takes
 _KEPT_NS = 30 * DAY
 _CREATE_TRIES = 3
 
+_descriptors: set[int] = set()
+
 
 class SpoolFile(NamedTuple):
     """`server` and `token` are fingerprints of what its writer was given."""
@@ -49,6 +51,7 @@ class LockedFile:
     def __init__(self, path: str, flags: int) -> None:
         self.path = path
         self._descriptor = os.open(path, flags | os.O_NOFOLLOW | os.O_NONBLOCK, 0o600)
+        _descriptors.add(self._descriptor)
         try:
             fcntl.flock(self._descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
             found = os.fstat(self._descriptor)
@@ -57,7 +60,7 @@ class LockedFile:
             if not _is_own(found):
                 raise PermissionError
         except BaseException:
-            os.close(self._descriptor)
+            _close(self._descriptor)
             raise
         self.size = found.st_size
 
@@ -77,12 +80,23 @@ class LockedFile:
     def release(self) -> None:
         with suppress(OSError):
             fcntl.flock(self._descriptor, fcntl.LOCK_UN)  # closing is not enough if a fork has copied the descriptor
-        self.forget()
+        _close(self._descriptor)
 
-    def forget(self) -> None:
-        """For a forked child: the lock stays with its parent, and ends with it."""
-        with suppress(OSError):
-            os.close(self._descriptor)
+
+def _close(descriptor: int) -> None:
+    _descriptors.discard(descriptor)
+    with suppress(OSError):
+        os.close(descriptor)
+
+
+def _close_inherited() -> None:
+    """A lock stays with the parent, and must end with it."""
+    for descriptor in list(_descriptors):
+        _close(descriptor)
+
+
+if sys.platform != "win32":
+    os.register_at_fork(after_in_child=_close_inherited)
 
 
 class Spool:

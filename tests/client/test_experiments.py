@@ -2,6 +2,7 @@ import asyncio
 import contextlib
 import contextvars
 import inspect
+import logging
 import random
 import sys
 import threading
@@ -186,7 +187,7 @@ def test_normalize_cannot_use_up_the_generator_that_the_caller_gets(pilot, stand
 
 class Basket:
     def __init__(self):
-        self.items, self.owner = [], self
+        self.items, self.owner, self.log = [], self, logging.getLogger("basket")
 
 
 def raising(*arguments):
@@ -213,6 +214,7 @@ def adding(item):
         (lambda basket: [], adding("zq-a"), ["arguments"]),
         (adding("zq-a"), adding("zq-b"), ["arguments"]),
         (adding("zq-a"), adding("zq-a"), []),
+        (lambda basket: basket.log.debug("seen") or [], lambda basket: [], []),
     ],
 )
 def test_all_that_a_caller_could_notice_is_compared(pilot, stand_in, current, candidate, differing):

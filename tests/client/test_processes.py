@@ -1,12 +1,14 @@
 """The client inside a real runner's process: at exit, across forks, and with the server down or hanging."""
 
 import os
+import signal
 import subprocess
 import sys
 
 import pytest
 
 from pilot.client import Client
+from pilot.config.cli import main
 from tests.client.stand_in import HANG
 
 RUNNER = """
@@ -163,3 +165,14 @@ def test_the_next_client_tells_how_a_process_ended(job, stand_in, spool, lines, 
         assert later.flush(30)
     assert results(stand_in) == statuses
     assert list(spool.iterdir()) == []
+
+
+def test_a_child_that_lives_on_does_not_hide_its_parents_death(job, stand_in, down_url, monkeypatch):
+    leave_a_child = "os.fork() or (os.close(1), os.close(2), time.sleep(120), os._exit(0))"
+    done = job(IN_A_STEP + f"print({leave_a_child}, flush=True); os._exit(0)")
+    try:
+        monkeypatch.setenv("PILOT_TOKEN", "a-token")
+        assert [main(["flush", "--url", url]) for url in (down_url, stand_in.url)] == [2, 0]
+    finally:
+        os.kill(int(done.stdout), signal.SIGKILL)
+    assert results(stand_in) == ["cancelled"]

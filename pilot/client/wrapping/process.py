@@ -12,7 +12,15 @@ from contextlib import suppress
 from pathlib import Path
 from typing import IO
 
-_FORWARDED = (signal.SIGTERM, signal.SIGINT, signal.SIGQUIT, signal.SIGHUP, signal.SIGUSR1, signal.SIGUSR2)
+_FORWARDED = (
+    signal.SIGTERM,
+    signal.SIGINT,
+    signal.SIGQUIT,
+    signal.SIGHUP,
+    signal.SIGUSR1,
+    signal.SIGUSR2,
+    signal.SIGALRM,
+)
 _FROM_KEYBOARD = (signal.SIGINT, signal.SIGQUIT)
 _ASKING_TO_STOP = (signal.SIGTERM, signal.SIGINT)
 _STOPPING = (*_ASKING_TO_STOP, signal.SIGQUIT, signal.SIGHUP, signal.SIGKILL)
