@@ -14,11 +14,13 @@ class Flushed(NamedTuple):
     dropped: int
     waiting: int
     for_others: int
+    is_finished: bool
 
 
 def flush_spool(url: str, token: str, timeout: float) -> Flushed:
     """Raises RefusedError without an address or a token."""
     outbox = Outbox(Transport(url, token, _REQUEST_SECONDS), spool_folder(None), Limits(0, 0, 0))
-    outbox.flush(timeout, tries=TRIES_AFTER_SERVER_ERROR)
+    is_finished = outbox.flush(timeout, tries=TRIES_AFTER_SERVER_ERROR)
+    outbox.stop()
     backlog = outbox.backlog
-    return Flushed(backlog.delivered, sum(backlog.stats().dropped.values()), *backlog.spooled())
+    return Flushed(backlog.delivered, sum(backlog.stats().dropped.values()), *backlog.spooled(), is_finished)

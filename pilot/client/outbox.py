@@ -155,14 +155,17 @@ class Outbox:
                 time.sleep(_HURRIED_PAUSE_SECONDS)
         return self._emptied >= ticket
 
-    def close(self, timeout: float) -> None:
-        """The thread stops until there is more to send."""
-        if self.open_runs:
-            self.open_runs.tidy()
-        self.flush(timeout, tries=_TRIES_WHILE_CLOSING)
+    def stop(self) -> None:
+        """The thread ends, until there is more to send."""
         with self._changed:
             self.is_closed = True
             self._changed.notify_all()
+
+    def close(self, timeout: float) -> None:
+        if self.open_runs:
+            self.open_runs.tidy()
+        self.flush(timeout, tries=_TRIES_WHILE_CLOSING)
+        self.stop()
         self.backlog.empty_the_queue()
         if waiting := self.backlog.stats().queued:
             message = "pilot has not taken %d records. They wait in the spool, for the next client or `pilot flush`."
@@ -202,12 +205,14 @@ class Outbox:
             if self.open_runs:
                 self.open_runs.tidy()
             with self.backlog.next_batch(self._flushed_ns) as batch:
-                if batch.entries or batch.files:
-                    self._note(trouble := self._deliver(batch, timeout))
-                    return _Turn.FAILED if trouble else _Turn.MORE if batch.is_full else _Turn.SENT
+                is_empty = not (batch.entries or batch.files)
+                trouble = None if is_empty else self._deliver(batch, timeout)
         except Exception:  # nothing may end this thread, or print a traceback in the runner's output
             self._note(TryAgain())
             return _Turn.FAILED
+        if not is_empty:
+            self._note(trouble)
+            return _Turn.FAILED if trouble else _Turn.MORE if batch.is_full else _Turn.SENT
         if batch.is_anything_busy:
             return _Turn.BUSY
         self.backlog.stats()  # forgets the files that others have sent

@@ -26,6 +26,6 @@ def run(arguments: argparse.Namespace) -> int:
     print(f"{done.sent:,} sent, {done.dropped:,} dropped, {done.waiting:,} waiting")
     if done.for_others:
         print(f"{done.for_others:,} more were made with another address and token, and need one of the two")
-    if done.waiting:
+    if done.waiting or not done.is_finished:
         raise RefusedError("not_sent", "records are left in the spool; check the address, the token and its projects")
     return 1 if done.dropped else 0
