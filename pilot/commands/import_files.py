@@ -7,7 +7,7 @@ import sys
 import tempfile
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, nullcontext, suppress
 from functools import partial
 from pathlib import Path
 from typing import IO
@@ -42,6 +42,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="no KEY drops the column; may be repeated",
     )
     add("--set", action="append", default=[], metavar="KEY=VALUE", help="fill a key that is empty; may be repeated")
+    for kind in ("field", "tag"):
+        told = f"keep a {kind} from a Temporal workflow's result, by a JMESPath; may be repeated"
+        add(f"--{kind}", action="append", default=[], metavar="NAME=PATH", help=told)
     add("--run-id", default="", metavar="TEMPLATE", help="build the run id, as in '{job}-{start:%%Y-%%m-%%d}'")
     add(
         "--timezone",
@@ -80,6 +83,7 @@ class _Import:
         self.outcome = reports.ImportTotals()
         self._options = options
         self._store = store
+        self._saved = reports.SavedParts()
         self._errors = errors
         self._rules: Counter[str] = Counter()
         self._told: set[str] = set()
@@ -102,6 +106,7 @@ class _Import:
         sizes = [_size(name) for name in files]
         with self._progress:
             task = self._progress.add_task("", total=sum(sizes) or None, records=0)
+            self._look_ahead(files)
             done = 0
             for name, size in zip(files, sizes, strict=True):
                 label = reports.label_for("" if name == "-" else name)
@@ -126,10 +131,19 @@ class _Import:
             self._tell(f"Rejected, by rule: {counts}. --output json lists every line.")
         return is_whole
 
+    def _look_ahead(self, files: list[str]) -> None:
+        """A pipe can be read only once, so it gives its parts to the files that follow it."""
+        for name in files if len(files) > 1 else ():
+            with suppress(OSError):
+                if name != "-" and Path(name).is_file():
+                    with Path(name).open("rb") as stream:
+                        reports.look_ahead(reports.ReportFile(stream, name), self._options, self._saved)
+
     def _load(self, name: str) -> Iterator[int]:
         """Yields the position in the file after each batch."""
         with _open(name) as stream:
-            reader = reports.Reader(reports.ReportFile(stream, "" if name == "-" else name), self._options)
+            file = reports.ReportFile(stream, "" if name == "-" else name)
+            reader = reports.Reader(file, self._options, self._saved)
             for rejections in reports.load(reader, self._store, self.outcome):
                 for rejection in rejections:
                     self._reject(rejection)

@@ -63,7 +63,7 @@ def _options(form: QueryDict) -> reports.ImportOptions:
     for name, text in typed.items():
         if len(text) > _MAX_OPTION_LENGTH:
             raise RefusedError("too_long", f"must be at most {_MAX_OPTION_LENGTH:,} characters", name)
-    for name in ("map", "set"):
+    for name in reports.REPEATED_OPTIONS:
         typed[name] = [line for line in typed[name].splitlines() if line.strip()]
     try:
         return reports.parse_options(**typed)

@@ -62,10 +62,12 @@ def take_files(
             upload.sample += map(Observation.model_validate, taken[:room])
         return answer
 
-    for name, stream in files:
-        file = reports.ReportFile(stream, name)
+    opened, saved = [reports.ReportFile(stream, name) for name, stream in files], reports.SavedParts()
+    for file in opened if len(opened) > 1 else ():
+        reports.look_ahead(file, options, saved)
+    for file in opened:
         try:
-            reader = reports.Reader(file, options)
+            reader = reports.Reader(file, options, saved)
             for rejections in reports.load(reader, store, upload.outcome):
                 upload.rejections += rejections[: _MAX_REJECTIONS - len(upload.rejections)]
         except reports.UnreadableError as refusal:

@@ -8,6 +8,7 @@ import pytest
 
 from pilot.config.cli import main
 from tests.client.stand_in import nobody_listening, standing_in
+from tests.formats.reports.readers import test_temporal_chains as chains
 
 ROWS = "imports/7/rows"
 WHERE = ["--side", "current", "--project", "shop", "--automation", "invoices"]
@@ -105,3 +106,9 @@ def test_standard_input_is_read_with_a_progress_bar_on_a_terminal(monkeypatch, c
     out, err = capsys.readouterr()
     assert out == "2 valid, 0 rejected. Nothing was stored.\n"
     assert "2 records" in err
+
+
+def test_the_parts_of_a_workflow_are_sent_as_one_run(pilot_import, stand_in):
+    files = {f"{n}.json": json.dumps(part) for n, part in enumerate((chains.FIRST, chains.LAST, chains.MIDDLE))}
+
+    assert pilot_import(files, "--url", stand_in.url)[:2] == (0, "1 stored, 0 already there, 0 rejected.\n")

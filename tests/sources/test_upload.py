@@ -1,3 +1,4 @@
+import json
 import tempfile
 
 import pytest
@@ -7,6 +8,7 @@ from playwright.sync_api import expect
 from pilot.access.models import Project
 from pilot.formats.reports import FORMATS
 from pilot.runs.models import ReportCount
+from tests.formats.reports.readers import test_temporal_chains as chains
 from tests.support.reports import observed, unique
 
 RUNS = "Ticket;Result;Finished;Log\nT-1;completed;01/02/2026 09:00;zq-log\nT-2;in /srv/zq-path;01/02/2026 10:00;\n"
@@ -167,3 +169,14 @@ def test_the_form_offers_every_report_format(signed_in):
     page = signed_in("operator").get("/import/").text
     for name, title in FORMATS.items():
         assert f'<option value="{name}">{title}</option>' in page
+
+
+def test_the_parts_of_a_workflow_are_one_run_with_a_field_of_its_result(signed_in, api):
+    last = chains.history((chains.DONE[0], {"result": chains.payloads({"n": 3})}), run="b", continuedExecutionRunId="a")
+    parts = map(json.dumps, (last, chains.FIRST))
+
+    page = send(signed_in("operator"), *parts, intent="import", map="", field="rows=n\r\n").text
+
+    assert "<strong>1</strong> stored" in page
+    shadow = api.run("order-9")["shadow"]
+    assert (shadow["fields"], [step["step_id"] for step in shadow["steps"]]) == ({"rows": 3}, ["reserve"])

@@ -1,12 +1,16 @@
 """How each step of an observation ended, with its retries and its items taken together."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
+from pilot.core.validation.values import MAX_STEPS
+
 StepDocument = dict[str, Any]
 
 _WORST_FIRST = ("failed", "blocked", "ok", "skipped")  # a step that skips some items and does the others is ok
+_FOLDED = re.compile(r"folded:\d+:items:([1-9]\d{0,8}):ok:(\d{1,9})", re.ASCII)
 
 
 class StepOutcome(NamedTuple):
@@ -54,15 +58,48 @@ def step_outcomes(document: dict[str, Any]) -> dict[str, StepOutcome]:
     steps = document.get("steps", ())
     ok_results: dict[str, int] = {}
     for step in steps:
-        ok_results[step["step_id"]] = ok_results.get(step["step_id"], 0) + (step["status"] == "ok")
+        ok_results[step["step_id"]] = ok_results.get(step["step_id"], 0) + _stands_for(step)[1]
     ended = last_results(steps)
     return {step_id: _outcome(ended[step_id], count) for step_id, count in ok_results.items()}
 
 
 def _outcome(items: dict[str, StepDocument], ok_results: int) -> StepOutcome:
     worst = worst_of(items)
-    ends = dict(Counter(map(_ending, sorted(items.values(), key=_severity)))) if len(items) > 1 else None
-    return StepOutcome(worst["status"], worst.get("failure_category", ""), ok_results, ends)
+    ends: Counter[str] | None = None
+    if len(items) > 1 or _stands_for(worst)[0] > 1:
+        ends = Counter()
+        for result in sorted(items.values(), key=_severity):
+            ends[_ending(result)] += _stands_for(result)[0]
+    return StepOutcome(worst["status"], worst.get("failure_category", ""), ok_results, dict(ends) if ends else None)
+
+
+def _stands_for(result: StepDocument) -> tuple[int, int]:
+    """How many items, and how many ok results."""
+    if "item" in result and (folded := _FOLDED.fullmatch(result["item"])):
+        return int(folded[1]), int(folded[2])
+    return 1, int(result["status"] == "ok")
+
+
+def folded_to_fit(steps: list[StepDocument]) -> list[StepDocument]:
+    """Of more results than an observation holds, one for each way that a step's items ended, with the same outcomes.
+
+    Its `item` says how many it stands for. It has their longest duration, and their last time.
+    """
+    if len(steps) <= MAX_STEPS:
+        return steps
+    ended = last_results(steps)
+    groups: dict[tuple[str, str], list[StepDocument]] = {}
+    for step in steps:
+        key = step["step_id"], _ending(ended[step["step_id"]][step.get("item", "")])
+        groups[key] = groups.pop(key, [])
+        groups[key].append(step)
+    return [_folded(place, group) if len(group) > 1 else group[0] for place, group in enumerate(groups.values())]
+
+
+def _folded(place: int, results: list[StepDocument]) -> StepDocument:
+    items, ok = len({one.get("item", "") for one in results}), sum(one["status"] == "ok" for one in results)
+    longest = max((one["duration_ms"] for one in results if one.get("duration_ms") is not None), default=None)
+    return results[-1] | {"item": f"folded:{place}:items:{items}:ok:{ok}", "duration_ms": longest}
 
 
 def _ending(result: StepDocument) -> str:

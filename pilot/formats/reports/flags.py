@@ -8,8 +8,9 @@ from zoneinfo import ZoneInfo, available_timezones
 from pilot.core.errors import RefusedError
 from pilot.core.records.vocabulary import Side
 from pilot.core.validation.values import checked_ref
-from pilot.formats.reports.keys import SCALAR_KEYS, key_for
+from pilot.formats.reports.keys import FIELD_PREFIX, SCALAR_KEYS, TAG_PREFIX, key_for
 from pilot.formats.reports.options import ImportOptions
+from pilot.formats.reports.paths import ResultPath
 from pilot.formats.reports.readers import FORMATS
 from pilot.formats.reports.run_ids import RunIdTemplate
 
@@ -17,8 +18,9 @@ DATE_ORDERS = ("dmy", "mdy", "ymd")
 DECIMAL_MARKS = ("point", "comma")
 OPTION_NAMES = (
     *("side", "project", "automation", "format", "map", "set", "run_id"),
-    *("timezone", "date_order", "decimal_mark", "encoding"),
+    *("timezone", "date_order", "decimal_mark", "encoding", "field", "tag"),
 )
+REPEATED_OPTIONS = ("map", "set", "field", "tag")
 
 _KEYS = f"KEY is fields.NAME, tags.NAME or one of {', '.join(SCALAR_KEYS)}"
 
@@ -36,6 +38,8 @@ def parse_options(
     date_order: str = "",
     decimal_mark: str = "",
     encoding: str = "",
+    field: Iterable[str] = (),
+    tag: Iterable[str] = (),
 ) -> ImportOptions:
     """Each argument is named after its flag, which is also the `field` of a refusal."""
     named = {
@@ -52,6 +56,7 @@ def parse_options(
         date_order=_choice(date_order, DATE_ORDERS, "--date-order"),
         decimal_mark=_choice(decimal_mark, DECIMAL_MARKS, "--decimal-mark"),
         encoding=_encoding(encoding.strip()),
+        picks=_picks(field, FIELD_PREFIX, "--field") | _picks(tag, TAG_PREFIX, "--tag"),
     )
 
 
@@ -85,6 +90,18 @@ def _default(pair: str) -> tuple[str, str]:
     if value.strip() and (key := key_for(target)):
         return key, value.strip()
     raise RefusedError("invalid_option", f"must be KEY=VALUE, such as workflow_version=7; {_KEYS}", "--set")
+
+
+def _picks(pairs: Iterable[str], prefix: str, flag: str) -> dict[str, ResultPath]:
+    picks = {}
+    for pair in pairs:
+        name, _, path = (part.strip() for part in pair.partition("="))
+        if not (name.removeprefix(prefix) and path):
+            raise RefusedError("invalid_option", "must be NAME=PATH, such as rows=totals.rows", flag)
+        if (key := prefix + _ref(name.removeprefix(prefix), flag)) in picks:
+            raise RefusedError("invalid_option", "gives one name twice", flag)
+        picks[key] = ResultPath(path, flag)
+    return picks
 
 
 def named_zone(name: str, option: str | None = None) -> tzinfo | None:

@@ -4,12 +4,16 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import tzinfo
 
+from pilot.formats.reports.paths import ResultPath
 from pilot.formats.reports.run_ids import RunIdTemplate
 
 
 @dataclass(frozen=True, slots=True)
 class ImportOptions:
-    """`defaults` fill the keys that a record leaves empty. `renames` maps a column's name to a key, or to none."""
+    """`defaults` fill the keys that a record leaves empty. `renames` maps a column's name to a key, or to none.
+
+    `picks` has the path into a workflow's result for each `fields.NAME` and `tags.NAME`.
+    """
 
     defaults: Mapping[str, str] = field(default_factory=dict)
     renames: Mapping[str, str] = field(default_factory=dict)
@@ -19,3 +23,4 @@ class ImportOptions:
     date_order: str = ""
     decimal_mark: str = ""
     encoding: str = ""
+    picks: Mapping[str, ResultPath] = field(default_factory=dict)

@@ -8,6 +8,8 @@ from jmespath.exceptions import JMESPathError
 from pilot.core.errors import RefusedError
 
 WHOLE = "@"
+UNREADABLE = object()
+"""Stands for a result that is encrypted, or is not JSON. Taken as absent, it could pass for a match."""
 _MAX_LENGTH = 500
 
 
@@ -23,6 +25,9 @@ class ResultPath:
 
     def find(self, document: Any, field: str | None = None) -> Any:
         """None if the path leads nowhere."""
+        if document is UNREADABLE:
+            message = "cannot be picked from a payload that is encrypted, compressed or not JSON"
+            raise RefusedError("unreadable_payload", message, field)
         try:
             return self._compiled.search(document)
         except (JMESPathError, TypeError, ArithmeticError, RecursionError):

@@ -13,6 +13,7 @@ from pilot.formats.reports.options import ImportOptions
 from pilot.formats.reports.readers import choose_reader
 from pilot.formats.reports.readers.base import MAX_NAMES_LISTED
 from pilot.formats.reports.records import RecordBuilder
+from pilot.formats.reports.temporal.chains import SavedParts
 
 _DIGESTED = 200_000  # characters, which the first mebibyte has in any encoding
 
@@ -20,7 +21,7 @@ _DIGESTED = 200_000  # characters, which the first mebibyte has in any encoding
 class Reader:
     """Making one surveys the file, so a fault of the whole file is an UnreadableError before anything is stored."""
 
-    def __init__(self, file: ReportFile, options: ImportOptions) -> None:
+    def __init__(self, file: ReportFile, options: ImportOptions, saved: SavedParts | None = None) -> None:
         self.file = file
         self._options = options
         beginning = file.beginning(options.encoding)
@@ -29,15 +30,22 @@ class Reader:
         # Of its text, so that a copy with other line ends or in another encoding is the same file.
         self.digest = hashlib.sha256(beginning[:_DIGESTED].strip().encode()).hexdigest()[:16]
         self._format = choose_reader(beginning, file.path.suffix, options.format)(file.path, beginning, options)
+        if options.picks and not self._format.has_results:
+            advice = "is no Temporal history, which --field and --tag are for; use --map COLUMN=fields.NAME"
+            raise UnreadableError("invalid_option", advice)
+        self._format.saved = saved or self._format.saved
         self._builder = RecordBuilder(options, self._format)
         self._survey()
 
     def rows(self) -> Iterator[Row]:
         """Records in the API's shape, not yet validated."""
         with self.file.text(self._options.encoding) as text:
-            for line, content, _ in self._format.rows(text):
+            for line, content, known in self._format.rows(text):
+                if isinstance(content, Problem):
+                    yield Row(line, content, known and self._names(known))
+                    continue
                 try:
-                    yield Row(line, content if isinstance(content, Problem) else self._record(content))
+                    yield Row(line, self._record(content))
                 except RefusedError as refusal:
                     yield Row(line, refusal.problems[0], self._names(content))
 
@@ -51,7 +59,7 @@ class Reader:
         if names := list(self._format.dropped):
             more = " and more" if len(names) > MAX_NAMES_LISTED else ""
             notes.append(f"Dropped, and not stored: {', '.join(names[:MAX_NAMES_LISTED])}{more}. --map keeps a column.")
-        notes += self._format.values.notes()
+        notes += self._format.values.notes() + self._format.notes()
         if count := self._builder.without_time:
             notes.append(f"{_rows(count)} had no observed_at. Such rows are compared, but are no evidence.")
         notes += [
@@ -74,9 +82,9 @@ class Reader:
                 if not isinstance(content, Problem):
                     self._format.values.survey(*self._format.cells(content), line)
 
-    def _names(self, content: dict[str, Any] | Problem) -> dict[str, Any] | None:
+    def _names(self, content: dict[str, Any]) -> dict[str, Any] | None:
         with suppress(RefusedError):
-            return None if isinstance(content, Problem) else self._builder.names(*self._format.cells(content))
+            return self._builder.names(*self._format.cells(content))
         return None
 
     def _record(self, content: dict[str, Any]) -> dict[str, Any]:
@@ -89,6 +97,13 @@ class Reader:
         if column_map.unasked:
             self._format.drop(content, column_map.unasked)
         return self._builder.build(cells, column_map)
+
+
+def look_ahead(file: ReportFile, options: ImportOptions, saved: SavedParts) -> None:
+    """Notes the parts of runs that a file holds, before any is loaded. Its faults are told when its turn comes."""
+    with suppress(UnreadableError):
+        if choose_reader(file.beginning(options.encoding), file.path.suffix, options.format).has_results:
+            Reader(file, options, saved)
 
 
 def _is_records(value: object) -> bool:

@@ -16,7 +16,7 @@ from pilot.formats.reports.columns import ColumnMap, advice_for_missing
 from pilot.formats.reports.keys import FIELD_PREFIX, NESTED_KEYS, RUN_KEYS, TAG_PREFIX, fold
 from pilot.formats.reports.options import ImportOptions
 from pilot.formats.reports.readers.base import FormatReader
-from pilot.formats.reports.run_ids import START_NAMES, RunIdTemplate
+from pilot.formats.reports.run_ids import START_NAMES, TIME_FORMAT, RunIdTemplate
 from pilot.formats.reports.values.dates import NO_ZONE
 
 T = TypeVar("T")
@@ -131,7 +131,10 @@ class RecordBuilder:
                 raise RefusedError("required", f"needs a time for {template.names[name]}, by --run-id", "run_id")
             return time.astimezone(self._value_reader.dates.zone)
 
-        built = template.fill(text_of, time_of, column_map.starts)
+        def part(name: str) -> str:
+            return time_of(name).strftime(TIME_FORMAT) if name in self._reader.time_names else text_of(name)
+
+        built = template.fill(part, time_of, column_map.starts)
         # The id that the file came with is the system's own. It is kept if it may be, and costs nothing if not.
         if (own := values.get("run_id")) and str(own) != built:
             with suppress(RefusedError):

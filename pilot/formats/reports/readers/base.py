@@ -10,6 +10,7 @@ from pilot.formats.reports.columns import ColumnMap
 from pilot.formats.reports.files import Row
 from pilot.formats.reports.keys import shown
 from pilot.formats.reports.options import ImportOptions
+from pilot.formats.reports.temporal.chains import SavedParts
 from pilot.formats.reports.values.plain import ValueReader
 
 MAX_NAMES_LISTED = 50
@@ -22,9 +23,15 @@ class FormatReader(ABC):
     """The format's name on a page."""
     refines: ClassVar[str] = ""
     """A wider format, which `--format` may name for a file that this reader recognizes and reads better."""
+    time_names: ClassVar[frozenset[str]] = frozenset()
+    """Its own cells that a template spells as times, even with no format."""
+    has_results: ClassVar[bool] = False
+    """Whether `--field` has something to pick from, and a run may be spread over several files."""
 
     def __init__(self, path: PurePath, beginning: str, options: ImportOptions) -> None:
         self.path = path
+        self.saved = SavedParts()
+        """Shared by the files of one import."""
         self.values = ValueReader(options)
         self.dropped: dict[str, None] = {}
         """The columns that were not stored, as messages may name them."""
@@ -37,7 +44,10 @@ class FormatReader(ABC):
 
     @abstractmethod
     def rows(self, text: TextIO) -> Iterator[Row]:
-        """Called twice, to survey and to load. A fault of the whole file is an UnreadableError."""
+        """Called twice, to survey and to load. A fault of the whole file is an UnreadableError.
+
+        A refused row's `names` are the cells that are known of it.
+        """
 
     def cells(self, content: dict[str, Any]) -> tuple[dict[str, Any], ColumnMap]:
         """A row's values by column, and what each column is for."""
@@ -50,6 +60,10 @@ class FormatReader(ABC):
         """Notes the columns of a row that fill no key, or refuses the row."""
         if len(self.dropped) <= MAX_NAMES_LISTED:
             self.dropped.update(dict.fromkeys(shown(column, "an unnamed key") for column in columns))
+
+    def notes(self) -> list[str]:
+        """For the person who imports, once the rows have been read."""
+        return []
 
     def field_name(self, field: str) -> str:
         """A refusal's field, as the file names it."""

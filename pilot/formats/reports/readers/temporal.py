@@ -1,60 +1,92 @@
-"""Temporal's event histories. Only types, ids, attempts and times are read: no payload, failure or identity."""
+"""Files of Temporal's event histories. Of a payload, only what `--field` or `--tag` picks is read."""
 
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
-from datetime import datetime
+from pathlib import PurePath
 from typing import Any, TextIO
 
 from pilot.core.errors import RefusedError
-from pilot.core.times import format_time, parse_time, to_ns
+from pilot.core.phrases import counted
+from pilot.core.times import format_time
 from pilot.formats.errors import UnreadableError
 from pilot.formats.reports.files import Row
-from pilot.formats.reports.keys import fold
+from pilot.formats.reports.options import ImportOptions
 from pilot.formats.reports.readers.base import FormatReader
 from pilot.formats.reports.readers.json import read_values
+from pilot.formats.reports.temporal.chains import Chain, chain_of, milliseconds
+from pilot.formats.reports.temporal.events import HOW_TO_SAVE, get, is_start, number_of
+from pilot.formats.reports.temporal.history import CONTINUED, RUNNING, History, read_history
+from pilot.formats.reports.temporal.payloads import value_of
 
 _HISTORY = re.compile(r'\[?\s*\{\s*"(?:events|history|event_?[iI]d|event_?[tT]ype|event_?[tT]ime)"\s*:')
 _MAX_HISTORY_LENGTH = 256 * 2**20
-_RUN_STATUSES = {
-    "workflowexecutioncompleted": "completed",
-    "workflowexecutionfailed": "failed",
-    "workflowexecutiontimedout": "timeout",
-    "workflowexecutioncanceled": "cancelled",
-    "workflowexecutionterminated": "terminated",
-    "workflowexecutioncontinuedasnew": "continued_as_new",
-}
-_STEP_STATUSES = {
-    "activitytaskcompleted": "ok",
-    "activitytaskfailed": "failed",
-    "activitytasktimedout": "failed",
-    "activitytaskcanceled": "skipped",
-}
-_A_KEY = "workflowExecutionStartedEventAttributes"
-_HOW_TO_SAVE = "save it with `temporal workflow show --workflow-id ID --output json`"
-_NOT_A_HISTORY = f"is not a Temporal history; {_HOW_TO_SAVE}"
+_NOT_A_HISTORY = f"is not a Temporal history; {HOW_TO_SAVE}"
+_FETCH_IT = "which is not in these files; save it with `{command}`, and import the files together"
+_UNFINISHED = "continued as new in a run that is not in these files. Import all parts together to see the outcome"
 
 
 class TemporalReader(FormatReader):
     title = "Temporal history"
+    has_results = True
+    time_names = frozenset({"scheduled"})
+
+    def __init__(self, path: PurePath, beginning: str, options: ImportOptions) -> None:
+        super().__init__(path, beginning, options)
+        self._picks = options.picks
+        self._remarks: Counter[str] = Counter()
 
     @staticmethod
     def recognizes(beginning: str, suffix: str) -> bool:
         return bool(_HISTORY.match(beginning))
 
     def rows(self, text: TextIO) -> Iterator[Row]:
-        """One flat record for each history, with `started` and `workflow_id` for a run id's template."""
-        count = 0
+        """One flat record for each chain, with `started`, `scheduled` and `workflow_id` for a run id's template."""
+        self._remarks.clear()
+        count, parts = 0, []
         for line, events in _histories(read_values(text, max_length=_MAX_HISTORY_LENGTH)):
             count += 1
+            # The file's name can stand for one workflow only.
+            name = unicodedata.normalize("NFC", self.path.stem) if count == 1 else ""
             try:
-                # The file's name can stand for one workflow only.
-                yield Row(line, _record(events, unicodedata.normalize("NFC", self.path.stem) if count == 1 else ""))
+                history = read_history(events)
             except RefusedError as refusal:
                 yield Row(line, refusal.problems[0])
+                continue
+            if self.saved.add(history):
+                parts.append((line, history, name))  # the rest of its chain may come later in the file
+            else:
+                yield self._row(line, history, name)
         if not count:
             raise UnreadableError("not_a_history", _NOT_A_HISTORY)
+        yield from (self._row(*part) for part in parts if not self.saved.is_followed(part[1]))
+
+    def _row(self, line: int, last: History, name: str) -> Row:
+        workflow_id = last.workflow_id or name
+        cells: dict[str, Any] = {"run_id": workflow_id, "workflow_id": workflow_id, "workflow": last.workflow}
+        cells["scheduled"] = last.by_schedule and format_time(last.by_schedule)
+        try:
+            cells |= _cells(chain_of(last, self.saved.by_id.get, _FETCH_IT))
+            cells |= self._picked(last)
+        except RefusedError as refusal:
+            return Row(line, refusal.problems[0], cells)
+        self._remarks[_UNFINISHED] += last.status == CONTINUED
+        return Row(line, cells)
+
+    def _picked(self, last: History) -> dict[str, Any]:
+        if not self._picks or last.status != "completed":
+            return {}
+        result = value_of(last.result)
+        picked = {key: None if result is None else path.find(result, key) for key, path in self._picks.items()}
+        for key, value in picked.items():
+            if isinstance(value, dict | list):
+                raise RefusedError("not_a_scalar", "is a list or an object; pick one value of it", key)
+            self._remarks[f"completed with nothing at the path for {key}"] += value is None
+        return picked
+
+    def notes(self) -> list[str]:
+        return [f"{counted(count, 'workflow')} {remark}." for remark, count in self._remarks.items() if count]
 
     def fill_in(self, values: dict[str, Any]) -> None:
         if "workflow" in values:
@@ -69,8 +101,8 @@ def _histories(rows: Iterable[Row]) -> Iterator[tuple[int, list[Any]]]:
     bare: list[Any] = []
     bare_line = 1
     for line, value, _ in rows:
-        events = _get(value, "events") or _get(value, "history", "events")
-        is_event = _get(value, "eventType") is not None
+        events = get(value, "events") or get(value, "history", "events")
+        is_event = get(value, "eventType") is not None
         if bare and (not is_event or _begins_another(bare, value)):
             yield bare_line, bare
             bare = []
@@ -79,7 +111,7 @@ def _histories(rows: Iterable[Row]) -> Iterator[tuple[int, list[Any]]]:
             bare.append(value)
         elif not isinstance(events, list):
             raise UnreadableError("not_a_history", _NOT_A_HISTORY)
-        elif _get(value, "nextPageToken"):
+        elif get(value, "nextPageToken"):
             raise UnreadableError("partial_history", "is one page of a longer history; save the whole of it")
         else:
             yield line, events
@@ -89,96 +121,23 @@ def _histories(rows: Iterable[Row]) -> Iterator[tuple[int, list[Any]]]:
 
 def _begins_another(bare: list[Any], event: Any) -> bool:
     """Among bare events. A history that is newest first ends with its start, which follows event 2."""
-    if _is_start(event):
-        return _is_start(bare[0]) or _is_start(bare[-1]) or _number(bare[-1]) not in (2, None)
-    return len(bare) > 1 and _is_start(bare[-1])
+    if is_start(event):
+        return is_start(bare[0]) or is_start(bare[-1]) or number_of(bare[-1]) not in (2, None)
+    return len(bare) > 1 and is_start(bare[-1])
 
 
-def _oldest_first(events: list[Any]) -> list[Any]:
-    if None not in map(_number, events):
-        return sorted(events, key=lambda event: _number(event) or 0)
-    return events[::-1] if _is_start(events[-1]) else events
-
-
-def _is_start(event: Any) -> bool:
-    return _kind(event) == "workflowexecutionstarted"
-
-
-def _number(event: Any) -> int | None:
-    text = str(_get(event, "eventId"))
-    return int(text) if text.isdecimal() and len(text) < 20 else None
-
-
-def _record(events: list[Any], fallback_id: str) -> dict[str, Any]:
-    started: Any = None
-    start = end = None
-    status = "running"
-    scheduled: dict[str, tuple[Any, datetime | None]] = {}
-    steps = []
-    for event in _oldest_first(events):
-        kind = _kind(event)
-        if kind == "workflowexecutionstarted":
-            started, start = _attributes(event), _time(event)
-        elif kind == "activitytaskscheduled":
-            scheduled[str(_get(event, "eventId"))] = _get(_attributes(event), "activityType", "name"), _time(event)
-        elif kind in _STEP_STATUSES:
-            name, since = scheduled.get(str(_get(_attributes(event), "scheduledEventId")), (None, None))
-            if not name:
-                raise RefusedError("partial_history", "has an activity that ends but was never scheduled", "steps")
-            ended = _time(event)
-            step = {"step_id": name, "status": _STEP_STATUSES[kind], "duration_ms": _milliseconds(since, ended)}
-            steps.append(step | {"completed_at": ended and format_time(ended)})
-        elif kind in _RUN_STATUSES:
-            status, end = _RUN_STATUSES[kind], _time(event) or end
-            break
-        # A running workflow is as fresh as its last event, of whatever kind.
-        with suppress(RefusedError):
-            end = _time(event) or end
-    if started is None:
-        raise RefusedError("partial_history", "has no WorkflowExecutionStarted event; save the whole history")
-    workflow_id = _get(started, "workflowId") or fallback_id
+def _cells(chain: Chain) -> dict[str, Any]:
+    first, last, scheduled = chain.first, chain.last, chain.scheduled
     return {
-        "run_id": workflow_id,
-        "workflow_id": workflow_id,
-        "trace_id": _get(started, "originalExecutionRunId"),
-        "workflow": _get(started, "workflowType", "name"),
-        "status": status,
-        "attempt_count": _get(started, "attempt") or 1,
-        "started": start and format_time(start),
-        "observed_at": end and format_time(end),
-        "duration_ms": None if status == "running" else _milliseconds(start, end),
-        "steps": steps,
+        "trace_id": first.original_id,
+        "workflow": first.workflow,
+        "status": last.status,
+        "attempt_count": chain.attempt,
+        "started": first.started and format_time(first.started),
+        "scheduled": scheduled and format_time(scheduled),
+        "observed_at": last.last and format_time(last.last),
+        "duration_ms": None if last.status == RUNNING else milliseconds(first.due, last.last),
+        "steps": [
+            step | {"completed_at": step["completed_at"] and format_time(step["completed_at"])} for step in chain.steps
+        ],
     }
-
-
-def _get(value: Any, *path: str) -> Any:
-    """Protobuf's JSON may spell a key as `eventType` or as `event_type`."""
-    for name in path:
-        if not isinstance(value, dict):
-            return None
-        value = value[name] if name in value else next((v for k, v in value.items() if fold(k) == name.lower()), None)
-    return value
-
-
-def _kind(event: Any) -> str:
-    """`ActivityTaskCompleted` and `EVENT_TYPE_ACTIVITY_TASK_COMPLETED` are the same kind."""
-    kind = _get(event, "eventType")
-    return fold(kind).removeprefix("eventtype") if isinstance(kind, str) else ""
-
-
-def _attributes(event: Any) -> Any:
-    if not isinstance(attributes := _get(event, f"{_kind(event)}eventattributes"), dict):
-        message = f"has an event with no attributes under the key for its type, such as {_A_KEY}; {_HOW_TO_SAVE}"
-        raise RefusedError("not_a_history", message)
-    return attributes
-
-
-def _time(event: Any) -> datetime | None:
-    try:
-        return parse_time(_get(event, "eventTime"))
-    except RefusedError as refusal:
-        raise RefusedError(refusal.rule, refusal.message, "eventTime") from None
-
-
-def _milliseconds(since: datetime | None, until: datetime | None) -> float | None:
-    return round(max(0, to_ns(until) - to_ns(since)) / 1e6, 3) if since and until else None

@@ -78,7 +78,7 @@ def test_finished_activities_become_steps_in_the_order_they_ended(is_new_spellin
         ("WorkflowExecutionTerminated", "terminated"),
         ("WorkflowExecutionContinuedAsNew", "continued_as_new"),
         ("WorkflowExecutionCancelRequested", "running"),
-        ("ChildWorkflowExecutionCompleted", "running"),
+        ("ChildWorkflowExecutionStarted", "running"),
     ],
 )
 def test_the_closing_event_gives_the_status(last, status):

@@ -1,0 +1,1 @@
+"""The one reading of Temporal's event histories, for files and for a server."""
