@@ -3,5 +3,8 @@
 from typing import Any
 
 from pilot.engines.base import Engine
+from pilot.engines.temporal import Temporal
 
-ENGINES: dict[str, type[Engine[Any]]] = {}
+ENGINES: dict[str, type[Engine[Any]]] = {
+    "temporal": Temporal,
+}
