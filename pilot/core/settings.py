@@ -8,7 +8,16 @@ from pilot.core.errors import RefusedError
 from pilot.core.records.statuses import folded_status, one_word_status
 from pilot.core.validation.base import Record
 from pilot.core.validation.leaks import screen_field
-from pilot.core.validation.values import MAX_FIELDS, Count, Refs, SafeRef, list_of_at_most, mapping_of_at_most
+from pilot.core.validation.values import (
+    MAX_FIELDS,
+    MAX_STEPS,
+    Count,
+    Refs,
+    SafeRef,
+    StepId,
+    list_of_at_most,
+    mapping_of_at_most,
+)
 
 _YEAR_HOURS = 366 * 24
 _IN_FLIGHT = (
@@ -42,6 +51,12 @@ def _spelled_as_imported(status_map: Any) -> Any:
     return dict(pairs)
 
 
+def _one_to_one(step_map: dict[str, str]) -> dict[str, str]:
+    if len(set(step_map.values())) < len(step_map):
+        raise RefusedError("ambiguous", "pairs two steps of the shadow with one of the current side")
+    return step_map
+
+
 class ComparisonSettings(Record):
     status_map: Annotated[
         dict[SafeRef, SafeRef],
@@ -58,6 +73,8 @@ class ComparisonSettings(Record):
     comparison: Literal["exact", "rates"] = "exact"
     varying: Annotated[tuple[SafeRef, ...], list_of_at_most(MAX_FIELDS)] = ()
     sample_rate: Annotated[float, Field(strict=True, gt=0, le=1)] = 1
+    # From the shadow's StepId to the current side's.
+    step_map: Annotated[dict[StepId, StepId], mapping_of_at_most(MAX_STEPS), AfterValidator(_one_to_one)] = {}
 
 
 class Policy(Record):

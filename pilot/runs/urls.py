@@ -2,6 +2,7 @@ from django.urls import path
 
 from pilot.runs.automations import api as automations
 from pilot.runs.automations import pages as settings
+from pilot.runs.automations.step_map_page import step_map
 from pilot.runs.imports import api as imports
 from pilot.runs.imports import pages as import_pages
 from pilot.runs.ingest import api as reports
@@ -13,6 +14,7 @@ urlpatterns = [
     path("runs/", run_list.run_list, name="runs"),
     path("runs/<int:pk>/", run_detail.run_detail, name="run"),
     path("automations/<int:pk>/settings/", settings.automation_settings, name="automation-settings"),
+    path("automations/<int:pk>/step-map/", step_map, name="step-map"),
     path("projects/<int:pk>/", settings.project_settings, name="project"),
     path("imports/", import_pages.import_list, name="imports"),
     path("imports/<int:pk>/", import_pages.import_detail, name="import-detail"),

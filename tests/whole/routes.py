@@ -133,6 +133,7 @@ def writes(world):
         "automations/<int:pk>/sample/": ("approver", reason | {"percent": "50"}),
         "automations/<int:pk>/waive/": ("approver", reason | {"tag": "region:eu", "preview": "1"}),
         "runs/<int:pk>/waive/": ("approver", reason | {"undo": "1"}),
+        "automations/<int:pk>/step-map/": ("approver", {"shadow": "Load", "current": "load"}),
         "automations/<int:pk>/offer/": ("approver", {"patch": json.dumps({"evidence_versions": "all"})}),
         "automations/<int:pk>/decide/": ("operator", roll_back),
         "divergences/<int:pk>/fix/": ("operator", reason),

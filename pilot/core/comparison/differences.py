@@ -39,6 +39,18 @@ class VersionBridge:
     renamed: Mapping[str, str]
 
 
+def with_step_map(bridge: VersionBridge | None, step_map: Mapping[str, str], shadow: Document) -> VersionBridge | None:
+    """With the map's pairs as renames. A pair rests where the shadow reports the current side's id instead."""
+    if not step_map:
+        return bridge
+    reported = {step["step_id"] for step in shadow.get("steps", ())}
+    pairs = {old: new for new, old in step_map.items() if new in reported or old not in reported or old in step_map}
+    if bridge is None:
+        return VersionBridge(frozenset(), pairs)
+    taken = set(pairs.values())
+    return VersionBridge(bridge.added - taken, {o: n for o, n in bridge.renamed.items() if n not in taken} | pairs)
+
+
 def under_new_ids(outcomes: dict[str, Any], bridge: VersionBridge | None) -> dict[str, Any]:
     if bridge is None or not bridge.renamed:
         return outcomes

@@ -16,6 +16,7 @@ from pilot.core.comparison.differences import (
     ref_differences,
     scalar_differences,
     step_differences,
+    with_step_map,
 )
 from pilot.core.comparison.rules import ComparisonRule
 from pilot.core.records.reports import Observation
@@ -106,6 +107,7 @@ class Judge:
         self._grace_ns = settings.grace_seconds * SECOND
         self.by_rates = settings.comparison == "rates"
         self.varying = dict.fromkeys(settings.varying if self.by_rates else ())
+        self._step_map = settings.step_map
         self._rules = rules or {}
         self._outcomes = {pk: rule for pk, rule in self._rules.items() if rule.kind == "outcome"}
         self._ignoring = [rule for rule in self._rules.values() if rule.kind == "ignore"]
@@ -137,6 +139,10 @@ class Judge:
     def ignores(self, field: str, key: str | None = None) -> bool:
         return any(rule.ignores(field, key) for rule in self._ignoring)
 
+    def paired(self, bridge: VersionBridge | None, shadow: Report) -> VersionBridge | None:
+        """All that pairs two StepIds in a run: its versions' renames, and `step_map`."""
+        return with_step_map(bridge, self._step_map, shadow.document)
+
     def compare(
         self,
         current: Report | None,
@@ -161,7 +167,7 @@ class Judge:
         if len(finished) == 1:
             # One side hangs. The rest of its report is unfinished, and no rule makes a hang agree.
             return Comparison(Verdict.MISMATCH, differences, status_only=status_only)
-        differences += _other_differences(current, shadow, find_bridge)
+        differences += _other_differences(current, shadow, lambda: self.paired(find_bridge(), shadow))
         if not differences:
             return Comparison(Verdict.MATCH, status_only=status_only)
         if self.by_rates:

@@ -47,7 +47,8 @@ def _first(results: Sequence[Report], judge: Judge) -> Report:
 def endings_of(current: Report, shadow: Report, judge: Judge, bridge: VersionBridge | None) -> dict[str, int]:
     """For the whole run and each step: the current side's Ending times ten, plus the shadow's."""
     whole = 10 * (_FAILED - judge.is_success(current)) + _FAILED - judge.is_success(shadow)
-    had, got = under_new_ids(_step_endings(current.document), bridge), _step_endings(shadow.document)
+    had = under_new_ids(_step_endings(current.document), judge.paired(bridge, shadow))
+    got = _step_endings(shadow.document)
     return {WHOLE_RUN: whole} | {step_id: 10 * had.get(step_id, 0) + got.get(step_id, 0) for step_id in had | got}
 
 

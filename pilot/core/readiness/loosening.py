@@ -34,6 +34,8 @@ def loosens(name: str, before: Any, after: Any, successes: Collection[str] = _SU
         return set(map(folded_status, before)) != set(map(folded_status, after))
     if key == "status_map":
         return _translations(before, successes) != _translations(after, successes)
+    if key == "step_map":
+        return not after.items() <= before.items()
     if key in _LOOSER_CHOICES:
         return bool(before != after == _LOOSER_CHOICES[key])
     if key == "varying":

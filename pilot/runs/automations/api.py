@@ -55,6 +55,7 @@ class AutomationRow(Answer):
     comparison: Literal["exact", "rates"]
     varying: list[str]
     sample_rate: float
+    step_map: dict[str, str]
     policy: Stored[Policy]
     overrides: dict[str, Any]
     rejudging: Rejudging | None

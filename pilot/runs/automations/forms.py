@@ -1,5 +1,6 @@
 """The settings form. It starts from the values in force, and only what then differs from the inherited ones is set."""
 
+import json
 import re
 from typing import Any
 
@@ -13,6 +14,8 @@ from pilot.web.inputs import typed_values
 Layer = dict[str, Any]
 _ARROW = r"=>|->|→|=(?!>)|:\s"
 _TRANSLATION = re.compile(rf"\s*([^\s=][^=]*?)\s*(?:{_ARROW})\s*([^\s=][^=]*?)\s*")
+_STEP = r'"(?:[^"\\]|\\.)*"|[^\s"=](?:[^"=]*[^\s"=])?'  # a StepId that is not this plain goes in JSON's quotes
+_PAIR = re.compile(rf"({_STEP})\s*=\s*({_STEP})")
 _LONGEST_LINE = 5000
 
 
@@ -22,7 +25,7 @@ def form_inputs(above: Layer, own: Layer) -> dict[str, dict[str, Any]]:
     return {
         name: {
             "name": name,
-            "value": _as_typed(in_force[name]),
+            "value": _as_typed(name, in_force[name]),
             "is_own": name in own,
             "inherited": shown(name, inherited[name]),
         }
@@ -35,6 +38,8 @@ def form_patch(form: QueryDict, above: Layer, own: Layer) -> Layer:
     typed: Layer = ({"varying": []} if "varying" in form else {}) | typed_values(ComparisonSettings, form)
     if "status_map" in form:
         typed["status_map"] = _status_map(form.get("status_map", ""))
+    if "step_map" in form:
+        typed["step_map"] = _step_map(form.get("step_map", ""))
     typed = patched({}, {name: value for name, value in typed.items() if name not in form.getlist("inherit")})
     in_force, inherited = (resolved(*layers).model_dump(mode="json") for layers in ([above, own], [above]))
     return {
@@ -48,10 +53,32 @@ def _are_alike(one: Any, other: Any) -> bool:
     return set(one) == set(other) if isinstance(one, list) else bool(one == other)
 
 
-def _as_typed(value: Any) -> Any:
+def _as_typed(name: str, value: Any) -> Any:
+    if name == "step_map":
+        value = {_quoted(shadow): _quoted(current) for shadow, current in value.items()}
     if isinstance(value, dict):
         return "\n".join(f"{old} = {new}" for old, new in value.items())
     return " ".join(value) if isinstance(value, list) else value
+
+
+def _quoted(step_id: str) -> str:
+    return step_id if '"' not in step_id and re.fullmatch(_STEP, step_id) else json.dumps(step_id, ensure_ascii=False)
+
+
+def _step_map(text: str) -> dict[str, str]:
+    pairs: dict[str, str] = {}
+    for number, line in enumerate(map(str.strip, text.splitlines()), 1):
+        if not line:
+            continue
+        found = _PAIR.fullmatch(line) if len(line) <= _LONGEST_LINE else None
+        try:
+            shadow, current = (json.loads(one) if one[0] == '"' else one for one in (found.groups() if found else ()))
+        except ValueError:
+            message = f"line {number} must read SHADOW = CURRENT, with double quotes around an id that holds ="
+            raise RefusedError("invalid_line", message, "step_map") from None
+        if pairs.setdefault(shadow, current) != current:
+            raise RefusedError("ambiguous", f"line {number} gives a step a second pair", "step_map")
+    return pairs
 
 
 def _status_map(text: str) -> dict[str, str]:

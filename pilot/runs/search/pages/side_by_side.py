@@ -88,7 +88,8 @@ def lay_out(run: Run, sides: dict[Side, StoredObservation]) -> SideBySide:
     had, got = _step_cells(current), _step_cells(shadow)
     if had and got:
         versions = (version_of(sides[side].report, run.automation.ref) for side in Side)
-        had = under_new_ids(had, bridge_for(run.automation.project_id, *versions))
+        bridge = bridge_for(run.automation.project_id, *versions)
+        had = under_new_ids(had, judge.paired(bridge, sides[Side.SHADOW].report))
     for step_id in had | got:
         found = differing.get(("steps", step_id))
         state = "same" if found is None else "excused" if found.excused_by else "differs"

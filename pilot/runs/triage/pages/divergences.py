@@ -9,6 +9,7 @@ from pilot.audit.selectors import visible_entries
 from pilot.core.revisions import revision_of
 from pilot.core.roles import Capability
 from pilot.runs.automations.selectors import shown_of_automation
+from pilot.runs.automations.step_pairs import may_be_renamed
 from pilot.runs.models import Divergence, Run
 from pilot.runs.search.schemas import RunFilter
 from pilot.runs.search.selectors import filter_runs
@@ -61,6 +62,7 @@ def divergence_detail(request: PageRequest, pk: int) -> HttpResponse:
         "finding": finding(summary.explained_by, deltas),
         "deltas": deltas[:_MOST_PLOTS],
         "translation": translation_for(divergence),
+        "may_be_renamed": bool(examples) and may_be_renamed(examples[0].differences),
         "settings_revision": revision_of(shown_of_automation(divergence.automation)),
         "cause": cause_text(divergence),
         "revision": revision_of_divergence(divergence),
