@@ -141,6 +141,7 @@ class _Reading:
             run={**names, "trace_id": kept.trace_id},
             side=kept.side,
             status="failed" if kept.has_failed else "completed",
+            attempt_count=1,  # as the client, `pilot run` and the engines say of a first try
             observed_at=from_ns(kept.end_ns),
             duration_ms=duration_ms,
             workflow_version=self.text(*sent.VERSIONS),
