@@ -58,6 +58,7 @@ def _print(pruned: "Pruned", verb: str, days: float) -> None:
         "runless event": pruned.events_without_run,
         "runless execution": pruned.executions_without_run,
         "daily report count": pruned.daily_report_counts,
+        "span": pruned.spans,
     }
     if listed := ", ".join(_some(n, noun) for noun, n in others.items() if n):
         print(f"Also: {listed}.")

@@ -22,6 +22,7 @@ from pilot.core.errors import (
     UnsupportedError,
 )
 from pilot.core.roles import Capability
+from pilot.formats import traces
 
 _STATUSES = {
     UnauthenticatedError: 401,
@@ -51,7 +52,10 @@ def status_of(refusal: RefusedError) -> int:
 def refuse(request: HttpRequest, status: int, problems: Sequence[Problem], revision: str = "") -> HttpResponse:
     """`revision` covers what the problems say has changed. A form takes it over, so that a second try goes through."""
     response: HttpResponse
-    if request.path.startswith(("/api/", "/healthz", "/metrics")):
+    if request.path == "/api/v1/otlp/v1/traces":  # OTLP wants a Status, in the request's encoding
+        encoding = traces.encoding_of(request.headers.get("Content-Type", "")) or traces.JSON
+        response = HttpResponse(encoding.failure("; ".join(map(str, problems))), encoding.media_type, status)
+    elif request.path.startswith(("/api/", "/healthz", "/metrics")):
         response = JsonResponse({"errors": [asdict(problem) for problem in problems]}, status=status)
     elif request.headers.get("HX-Request") and request.method == "POST" and status < 500:
         # The form stays as it was typed, and only its error box changes. htmx swaps on 200 alone.

@@ -3,17 +3,16 @@
 from typing import Any
 
 from django.http import HttpResponse
-from pydantic import BaseModel, Field, RootModel
+from pydantic import BaseModel, Field
 from rest_framework.request import Request
 
 from pilot.core.errors import RefusedError, UnsupportedError
 from pilot.core.roles import Capability
-from pilot.formats.traces import JSON, encoding_of
+from pilot.formats.traces import encoding_of
 from pilot.formats.traces.sent import runs_and_steps
 from pilot.runs.ingest.services import count_unreadable
 from pilot.sources.traces.services import take_spans
-from pilot.web.api import ApiView, Refusal, operation
-from pilot.web.errors import refuse, status_of
+from pilot.web.api import ApiView, operation
 
 
 class TraceExport(BaseModel):
@@ -31,19 +30,17 @@ class TraceAnswer(BaseModel):
     partial_success: PartialSuccess | None = Field(None, alias="partialSuccess")
 
 
-class TraceStatus(BaseModel):
+class TraceRefusal(BaseModel):
+    """A google.rpc.Status."""
+
     message: str
-
-
-class TraceRefusal(RootModel[TraceStatus | Refusal]):
-    """A google.rpc.Status, once the request has reached the receiver."""
 
 
 class Traces(ApiView):
     @operation(
         Capability.REPORT,
         body=TraceExport,
-        answers={200: TraceAnswer, **dict.fromkeys((400, 401, 403, 413, 415), TraceRefusal)},
+        answers={200: TraceAnswer, **dict.fromkeys((400, 401, 403, 408, 413, 415, 503), TraceRefusal)},
     )
     def post(self, request: Request) -> HttpResponse:
         """Report runs and steps as OpenTelemetry spans: OTLP/HTTP, in JSON or as application/x-protobuf."""
@@ -57,12 +54,3 @@ class Traces(ApiView):
             raise
         taken = take_spans(self.actor, spans)
         return HttpResponse(encoding.success(taken.rejected, taken.message), content_type=encoding.media_type)
-
-    def handle_exception(self, exc: Exception) -> Any:
-        if not isinstance(exc, RefusedError):
-            raise exc
-        self.request._request.refused_by = exc.rule  # type: ignore[attr-defined]
-        encoding = encoding_of(self.request.content_type) or JSON
-        response = refuse(self.request, status_of(exc), exc.problems)
-        response.content, response["Content-Type"] = encoding.failure(str(exc)), encoding.media_type
-        return response

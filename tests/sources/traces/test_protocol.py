@@ -88,6 +88,7 @@ def test_a_failure_is_a_status_in_the_requests_encoding(api, kind):
         (401, "token", whole, {"token": ""}),
         (403, "role_too_small", whole, {"role": "viewer"}),
         (413, "16 MiB", b" " * (16 * 2**20 + 1), {}),
+        (413, "16 MiB", b" " * 18 * 2**20, {}),
     ]:
         answer = api.post(ROUTE, body, content_type=kind, **how)
         message = decoded(answer, kind, Status).message
