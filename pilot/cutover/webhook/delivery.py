@@ -11,7 +11,7 @@ from typing import Any
 from pilot.core.backoff import Backoff
 from pilot.core.times import DAY, HOUR, SECOND
 from pilot.cutover.models import WebhookOutbox
-from pilot.cutover.webhook.events import find_events, mark_announced
+from pilot.cutover.webhook.events import find_events, forget_vanished, mark_announced
 from pilot.cutover.webhook.message import compose
 from pilot.cutover.webhook.options import WebhookOptions, webhook_options
 from pilot.outgoing.calls import exchange
@@ -48,6 +48,7 @@ def deliver_next(options: WebhookOptions) -> None:
     outbox = WebhookOutbox.objects.first() or _new_outbox()
     if outbox.due_ns > now_ns:
         return
+    forget_vanished()
     news = [] if outbox.body else find_events()
     if news:
         outbox.body, outbox.written_ns = compose(news, options.webhook_link_base), now_ns

@@ -17,7 +17,7 @@ from pilot.cutover.webhook import delivery
 from pilot.cutover.webhook.options import WebhookOptions, webhook_options
 from pilot.runs.models import Automation, Divergence
 from tests.cutover.history import WHY, diverge, make_ready, propose, push, readiness
-from tests.support.reports import both
+from tests.support.reports import ago, both
 from tests.support.site import wait_for
 
 SECRET = "a-shared-signing-secret"
@@ -104,6 +104,15 @@ def test_a_divergence_is_news_when_it_opens_and_when_it_comes_back(api, receiver
     api.ok("POST", f"divergences/{Divergence.objects.get().pk}/fix/", WHY)
     diverge(api, "third")
     assert types(receiver.turn()) == ["divergence.reopened"]
+
+
+def test_a_divergence_that_lost_all_its_runs_is_news_when_it_gets_another(api, receiver):
+    diverge(api, "first")
+    assert types(receiver.turn()) == ["divergence.opened"]
+    api.send(both("first", attempt_count=2, observed_at=ago(seconds=0)))
+    assert receiver.turn() is None
+    diverge(api, "second")
+    assert types(receiver.turn()) == ["divergence.opened"]
 
 
 def test_readiness_is_news_when_its_verdict_differs_from_the_last_one_told(api, receiver):
