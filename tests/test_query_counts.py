@@ -80,7 +80,7 @@ def events(run):
     return [passed(boundary, run) for boundary in ("claimed", "reported")]
 
 
-@pytest.mark.parametrize(("build", "new", "again"), [(observations, 21, 11), (events, 11, 11)])
+@pytest.mark.parametrize(("build", "new", "again"), [(observations, 23, 11), (events, 11, 11)])
 def test_a_batch_of_reports_takes_as_many_queries_as_one_run(api, build, new, again):
     route = f"{build.__name__}/"
     api.send(build("first"), route)

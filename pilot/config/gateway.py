@@ -35,6 +35,7 @@ _SMALL_BODY_BYTES = 2**18
 _LARGE_BODIES = 16  # in memory at once
 _SLOWEST_BYTES_PER_SECOND = 2**14
 _DISCARD_SECONDS = 10
+_WAITS_FOR_AN_ANSWER_SECONDS = 1  # a client that sends nothing for so long
 
 
 class _Body:
@@ -65,12 +66,12 @@ class _Body:
                 deadline = min(deadline + added / _SLOWEST_BYTES_PER_SECOND, now() + patience)
         self.content.seek(0)
 
-    async def discard(self) -> None:
+    async def discard(self, pause_seconds: float) -> None:
         """Most clients send all before they read, and would see only a broken pipe in place of the refusal."""
         with suppress(TimeoutError, ConnectionError):
             async with asyncio.timeout(_DISCARD_SECONDS):
                 while not self.is_whole:
-                    await self._next_piece()
+                    await asyncio.wait_for(self._next_piece(), pause_seconds)
 
     async def _next_piece(self) -> bytes:
         message = await self._receive()
@@ -128,11 +129,13 @@ class Gateway:
             await body.read(self._patience, lambda: held.enter_async_context(self._large_bodies))
             environment |= {"wsgi.input": body.content, "CONTENT_LENGTH": str(body.size), BODY_STALLED: body.is_stalled}
             answer = await self._on_a_thread(_Answer, self._application, environment)
+        if not (body.is_whole or body.is_stalled):  # once an answer has begun, the server may stop reading
+            await body.discard(_WAITS_FOR_AN_ANSWER_SECONDS)
         headers = answer.headers if body.is_whole else [*answer.headers, (b"connection", b"close")]
         await send({"type": "http.response.start", "status": answer.status, "headers": headers})
         if not (body.is_whole or body.is_stalled):
             await send(_part(answer.content, more=True))
-            await body.discard()
+            await body.discard(_DISCARD_SECONDS)
             await send(_part(b"", more=False))
         elif answer.has_more or len(answer.content) > _PIECE_BYTES:
             await self._stream(answer, scope["client"], receive, send)

@@ -17,7 +17,7 @@ from pilot.runs.automations.selectors import named_automation
 from pilot.runs.counts.selectors import runs_by_rule
 from pilot.runs.evidence.divergences import unsettled_divergences
 from pilot.runs.evidence.window import window_of
-from pilot.runs.models import Automation, Divergence, Rule, Run
+from pilot.runs.models import Automation, Divergence, Rule, Run, Waiver
 from pilot.runs.triage.schemas import DivergenceQuery, RuleQuery, ScopedRule
 from pilot.storage.keyset import Listing
 from pilot.web.filters import moment_ns
@@ -65,6 +65,10 @@ def runs_touched(listed: Sequence[Rule]) -> dict[int, Counter[str]]:
 
 def divergences_of(automation: Automation) -> QuerySet[Divergence]:
     return automation.divergences.filter(count__gt=0)
+
+
+def waivers_of(automation: Automation) -> QuerySet[Waiver]:
+    return automation.waivers.all()
 
 
 def open_divergences() -> QuerySet[Divergence]:

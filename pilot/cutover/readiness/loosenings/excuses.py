@@ -5,7 +5,7 @@ from pilot.cutover.readiness.documents import Loosening
 from pilot.runs.evidence.gaps import runs_by_waiver
 from pilot.runs.evidence.selectors import RunEvidence
 from pilot.runs.models.measures import Measure
-from pilot.runs.triage.selectors import divergences_of, rules_of
+from pilot.runs.triage.selectors import divergences_of, rules_of, waivers_of
 from pilot.runs.triage.wording import cause_text, rule_text
 
 
@@ -53,5 +53,5 @@ def waivers(evidence: RunEvidence) -> list[Loosening]:
             at=one.created_ns,
             runs=runs[one.pk],
         )
-        for one in evidence.automation.waivers.filter(pk__in=runs)
+        for one in waivers_of(evidence.automation).filter(pk__in=runs)
     ]
