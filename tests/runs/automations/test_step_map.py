@@ -4,6 +4,10 @@ import pytest
 from django.template.loader import render_to_string
 from playwright.sync_api import expect
 
+from pilot.core.comparison.judge import Judge, Report
+from pilot.core.comparison.pairs import endings_of
+from pilot.core.settings import ComparisonSettings
+from pilot.cutover.readiness.loosenings.settings import loosened_settings
 from pilot.runs.models import Automation, Divergence, Run
 from pilot.runs.search.pages.graph import run_graph_context
 from tests.programme.test_config import apply
@@ -40,6 +44,21 @@ def test_a_pair_is_compared_as_one_step_and_hides_no_other(api, step_map, curren
 
     assert [found["key"] for found in api.run()["differences"]] == differing
     assert api.run()["verdict"] == ("mismatch" if differing else "match")
+
+
+def test_rates_count_a_pair_as_one_step():
+    current, shadow = (Report(side, 0, 0) for side in sides("load", "Load:failed"))
+
+    assert endings_of(current, shadow, Judge(ComparisonSettings(**MAP)), None) == {"": 11, "Load": 12}
+
+
+def test_a_reviewer_sees_the_map(api):
+    api.send(both())
+    api.configure(MAP)
+
+    assert [one.text for one in loosened_settings(Automation.objects.get())] == [
+        "step_map went from none to Load = load."
+    ]
 
 
 def test_a_map_is_one_to_one(api, signed_in):
