@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable
 
-.PHONY: install demo test lint bench dist constraints
+.PHONY: install demo test test-engines lint bench dist constraints
 
 install: .venv/installed
 
@@ -11,6 +11,11 @@ demo: .venv/installed
 
 test: .venv/installed-dev
 	$(BIN)/pytest $(ARGS)
+
+# Installs and starts the real engines, one at a time. ENGINES=dagster chooses some.
+ENGINES ?= $(basename $(notdir $(wildcard tests/engines/cases/[a-z]*.py)))
+test-engines: .venv/installed-dev
+	PILOT_TEST_ENGINES="$(ENGINES)" $(BIN)/pytest tests/engines -m real $(ARGS)
 
 # mypy's Django plugin loads the settings, which would otherwise create the real home.
 lint: .venv/installed-dev

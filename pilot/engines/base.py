@@ -28,7 +28,7 @@ class RunStatus(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class EngineStep:
-    """How a task that started has ended, after its retries: `ok` or `failed`. `item` tells mapped copies apart."""
+    """How a task that started has ended, after its retries. `item` tells mapped copies apart."""
 
     name: str
     status: ActivityStatus
@@ -54,6 +54,7 @@ class EngineRun:
     version: str = ""
     scheduled: datetime | None = None
     started: datetime | None = None
+    resumed: datetime | None = None  # when it began again, if this is not its first result
     partition: str = ""
     params: Any = field(default=None, repr=False)
     steps: Sequence[EngineStep] = ()  # in any order
@@ -86,6 +87,7 @@ class Engine(ABC, Generic[Settings]):
 
     title: ClassVar[str]
     settings: ClassVar[type[Source]]
+    gathers: ClassVar[int] = 1  # the runs that `gather` takes at a time
     edition = ""  # a word for the version that answered, if links depend on it
 
     def __init__(self, source: Settings) -> None:
@@ -93,10 +95,14 @@ class Engine(ABC, Generic[Settings]):
 
     @abstractmethod
     def list_runs(self, since: datetime, position: str) -> Page:
-        """The runs that ended or changed since then, and those in flight, in an order that paging can rely on.
+        """The runs that were queued, started, ended or changed since then, in an order that paging can rely on.
 
         `since` is the same for every page of one listing. A run is read again if its `status` or `at` has changed.
         """
+
+    def gather(self, runs: Sequence[EngineRun]) -> Sequence[EngineRun]:
+        """The same runs, with whatever one call can fetch for them all put in `listed`. It comes before `read_run`."""
+        return runs
 
     @abstractmethod
     def read_run(self, run: EngineRun, outputs: frozenset[Output]) -> Sequence[EngineRun]:

@@ -23,7 +23,7 @@ class Cursor(Record):
     newest_ns: Nanoseconds = 0  # the latest change that any sweep has listed, by the engine's clock
     held_ns: Nanoseconds | None = None  # the earliest run of this sweep that must be read again
     seen: Annotated[tuple[Mark, ...], list_of_at_most(MOST_REMEMBERED)] = ()  # runs as they were read, latest last
-    graphs: Annotated[dict[Mark, Mark], mapping_of_at_most(MOST_REMEMBERED)] = {}  # as last recorded, by pipeline
+    graphs: Annotated[dict[Mark, Mark], mapping_of_at_most(MOST_REMEMBERED)] = {}  # as last recorded, by workflow
 
 
 def mark_of(*parts: object) -> str:

@@ -1,9 +1,12 @@
 """Turns an engine's run into an observation. This is where all that the file does not name is left behind."""
 
+import json
+from collections.abc import Callable
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
 from pilot.client.hashing import keyed_hash
+from pilot.core.comparison.steps import folded_to_fit
 from pilot.core.errors import Problem, RefusedError
 from pilot.core.records.refusals import refused_row
 from pilot.core.records.reports import Observation
@@ -12,6 +15,7 @@ from pilot.core.validation.values import checked_ref
 from pilot.engines.base import EngineRun, EngineStep
 from pilot.engines.run_keys import as_text, run_id_of
 from pilot.engines.settings import Pick, Source
+from pilot.formats.reports.paths import WHOLE
 
 _NEVER = datetime.fromtimestamp(0, UTC)
 
@@ -27,7 +31,7 @@ class Observed(NamedTuple):
 
 def observe(source: Source, run: EngineRun, hash_key: str, refusal: RefusedError | None = None) -> Observed:
     """`refusal` is for a run whose details could not be had."""
-    trace_id = _if_safe(run.trace_id or run.id)
+    trace_id = if_safe(run.trace_id or run.id)
     record: dict[str, Any] = {"side": source.side.value}
     try:
         record["run"] = {
@@ -35,7 +39,7 @@ def observe(source: Source, run: EngineRun, hash_key: str, refusal: RefusedError
             "automation_id": source.automation_of(run.pipeline),
             "run_id": run_id_of(run, source.settings_of(run.pipeline)),
             "trace_id": trace_id,
-            "task_id": _if_safe(run.task_id),
+            "task_id": if_safe(run.task_id),
         }
         if refusal is None:
             observation = Observation.model_validate(record | _content(source, run, hash_key))
@@ -51,15 +55,15 @@ def _content(source: Source, run: EngineRun, hash_key: str) -> dict[str, Any]:
         "attempt_count": run.attempt,
         "observed_at": run.at,
         "workflow": source.workflow_of(run.pipeline),
-        "workflow_version": _if_safe("_".join(run.version.split())),
+        "workflow_version": if_safe("_".join(run.version.split())),
     }
     if not run.status.is_final:
         return content
     settings = source.settings_of(run.pipeline)
     tags = _picked(run, "tags", settings.tags, hash_key)
     return content | {
-        "duration_ms": _milliseconds(run.started, run.at),
-        "steps": [_step(step) for step in sorted(run.steps, key=lambda step: step.ended or _NEVER)],
+        "duration_ms": _milliseconds(run.resumed or run.started, run.at),
+        "steps": folded_to_fit([_step(step) for step in sorted(run.steps, key=lambda step: step.ended or _NEVER)]),
         "fields": _picked(run, "fields", settings.fields, hash_key),
         "tags": {name: as_text(value) for name, value in tags.items() if value != ""},
     }
@@ -79,6 +83,8 @@ def _picked(run: EngineRun, kind: str, picks: dict[str, Pick], hash_key: str) ->
     values = {}
     for name, pick in picks.items():
         document = run.params if pick.params else run.outputs.get(pick.output)
+        if isinstance(document, str) and pick.path != WHOLE:
+            document = _structure_in(document)
         if document is None or (value := pick.compiled.find(document, f"{kind}.{name}")) is None:
             continue
         if not pick.hash and isinstance(value, dict | list):
@@ -88,10 +94,19 @@ def _picked(run: EngineRun, kind: str, picks: dict[str, Pick], hash_key: str) ->
     return values
 
 
-def _if_safe(ref: str) -> str:
-    """People type some of an engine's ids. None of them is compared, so one that may not be kept costs no run."""
+def _structure_in(text: str) -> Any:
+    """A shell task's output is text, even if it prints JSON."""
     try:
-        return checked_ref(ref)
+        parsed = json.loads(text)
+    except (ValueError, RecursionError):
+        return text
+    return parsed if isinstance(parsed, dict | list) else text
+
+
+def if_safe(text: str, check: Callable[[str], str] = checked_ref) -> str:
+    """Or else nothing. For a name that people type into an engine and that is not compared, so that it costs no run."""
+    try:
+        return check(text)
     except RefusedError:
         return ""
 

@@ -72,9 +72,7 @@ def _template(text: str) -> RunIdTemplate:
 def _run_id(text: str) -> str:
     names = _template(text).spelled_names
     if not names or not all(name in _RUN_ID_PARTS or name.startswith(PARAMS) for name in names):
-        raise RefusedError(
-            "invalid_option", "must be built of {scheduled}, {start}, {id}, {partition} or {params.PATH}"
-        )
+        raise RefusedError("invalid_option", "must be made of {scheduled}, {start}, {id}, {partition} or {params.PATH}")
     for name in names:
         if name.startswith(PARAMS):
             ResultPath(name.removeprefix(PARAMS))
@@ -170,6 +168,11 @@ class Pipeline(Record):
         """By the key that each has in the file."""
         return {f"{kind}.{name}": pick for kind in ("fields", "tags") for name, pick in getattr(self, kind).items()}
 
+    def keys_by(self, part: str) -> bool:
+        """Whether the run id is built from `scheduled`, say, or from `params`."""
+        names = self.template.spelled_names if self.template else ("scheduled", "partition")
+        return any(name.partition(".")[0] == part for name in names)
+
     @property
     def outputs(self) -> frozenset[Output]:
         return frozenset(pick.output for pick in self.picks.values())
@@ -196,12 +199,16 @@ class Source(Pipeline):
 
     @model_validator(mode="after")
     def _picks_what_the_engine_has(self) -> Self:
-        for pipeline in (self, *self.pipelines.values()):
+        for pipeline in self.all_settings:
             for key, pick in pipeline.picks.items():
                 if pick.output.kind not in self.offered:
                     ways = " or ".join(_CHOSEN_BY[kind] for kind in self.offered)
                     raise RefusedError("invalid_option", f"must be picked by {ways} on this engine", key)
         return self
+
+    @property
+    def all_settings(self) -> list[Pipeline]:
+        return [self, *self.pipelines.values()]
 
     def reads(self, pipeline: str) -> bool:
         return any(fnmatchcase(pipeline, glob) for glob in self.include)
@@ -227,7 +234,12 @@ class Source(Pipeline):
         if (own := self.pipelines.get(pipeline)) is None:
             return self
         given = {key: getattr(own if key in own.model_fields_set else self, key) for key in Pipeline.model_fields}
-        return Pipeline.model_construct(**given | {"fields": self.fields | own.fields, "tags": self.tags | own.tags})
+        given |= {"fields": self.fields | own.fields, "tags": self.tags | own.tags}
+        return Pipeline.model_construct(None, **given)
+
+    @property
+    def hashes(self) -> bool:
+        return any(pick.hash for settings in self.all_settings for pick in settings.picks.values())
 
     def first_read_since(self, now: datetime) -> datetime:
         return self.since if isinstance(self.since, datetime) else max(now - self.since, datetime.fromtimestamp(0, UTC))

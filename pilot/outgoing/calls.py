@@ -67,10 +67,17 @@ def fetch(client: HttpClient, method: str, route: str, *, max_bytes: int, **requ
     return answer.fault or answer.body
 
 
-def with_retries(call: Callable[[], T], *, again_if: Callable[[T], bool], retries: int, backoff: Backoff) -> T:
-    """The first answer that needs no retry, or else the last."""
+def with_retries(
+    call: Callable[[], T],
+    *,
+    again_if: Callable[[T], bool],
+    retries: int,
+    backoff: Backoff,
+    asked: Callable[[T], float] = lambda answer: 0,
+) -> T:
+    """The first answer that needs no retry, or else the last. `asked` reads an answer's Retry-After."""
     for failures in range(retries):
         if not again_if(answer := call()):
             return answer
-        time.sleep(backoff.pause(failures))
+        time.sleep(backoff.pause(failures, asked=asked(answer)))
     return call()

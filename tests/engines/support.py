@@ -1,11 +1,15 @@
 """Reads a source as `pilot pull` does, with nothing stored."""
 
+from collections import Counter
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
 from pilot.engines.cursor import Cursor
 from pilot.engines.reading import read_page
 from pilot.engines.registry import ENGINES
+from tests.engines.cases import CASES
+from tests.engines.replay import Replies, serving
 
 
 def source_of(table):
@@ -51,3 +55,15 @@ class Connected:
 
     def sweep(self, cursor=None, **keys):
         return sweep(self.source(**keys), cursor)
+
+
+def ends(row):
+    return Counter((step["step_id"], step["status"]) for step in row["steps"])
+
+
+@contextmanager
+def replaying(name):
+    """A case's recorded replies, which the test may tamper with, and a way to read them."""
+    replies = Replies(name)
+    with serving(replies) as url:
+        yield replies, Connected(CASES[name], url)

@@ -11,10 +11,7 @@ from pilot.engines.base import RunAddress
 from pilot.engines.faults import SourceError, SourceFault
 from pilot.engines.registry import ENGINES
 from tests.engines.real import orders
-
-
-def ends(row):
-    return Counter((step["step_id"], step["status"]) for step in row["steps"])
+from tests.engines.support import ends
 
 
 def test_each_night_is_one_run_in_pilots_words(engine):
@@ -96,8 +93,7 @@ def test_a_link_leads_to_the_run_under_the_address_in_the_file(engine):
     assert "run%2F1" in link
 
 
-def test_an_engine_that_is_down_is_one_fault(engine, monkeypatch):
-    monkeypatch.setattr("time.sleep", lambda seconds: None)
+def test_an_engine_that_is_down_is_one_fault(engine, pauses):
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
         port = engine.url.rpartition(":")[2].partition("/")[0]

@@ -1,7 +1,7 @@
 """One module for each engine that the contract suite runs against. It has:
 
-- `SOURCE`: a source's table without `url`, `project` and `side`. It gives the automation `nightly_sales`, a night as its
-  run id, and `add_up`'s `rows` as a field. `ENVIRONMENT` has the variables that it names.
+- `SOURCE`: a source's table without `url`, `project` and `side`. It gives the automation `nightly_sales`, a night as
+  its run id, and `add_up`'s `rows` as a field. `ENVIRONMENT` has the variables that it names.
 - `OWNER`: a pick of `add_up`'s `owner`.
 - `started(folder)`: a context manager that starts the real engine, runs the nights of `real/orders.py`, and yields its
   `url`.
