@@ -25,6 +25,7 @@ COMMANDS = {
     "import": ("import_files", "Load observations from JSON, JSON Lines, CSV or Temporal histories."),
     "run": ("run", "Run a command, and report it as one side of a run."),
     "flush": ("flush", "Send the reports that wait in this user's spool."),
+    "pull": ("pull", "Read runs from Airflow, Prefect, Dagster or Temporal."),
     "gate": ("gate", "Report an automation's readiness, as an exit code for CI."),
     "status": ("status", "Report every automation's phase, next step and expected date."),
     "config": ("config", "Export settings, owners and rules as a TOML file, or apply one."),

@@ -138,6 +138,7 @@ class Facts:
     never_ended: Failures = NO_RUNS  # in flight for more than max_run_hours, in a sample of its latest runs
 
     settings: ComparisonSettings = field(default_factory=ComparisonSettings)  # what an offer adds to
+    sources_behind: tuple[str, ...] = ()  # by name
     is_rejudging: bool = False
     is_cut_over: bool = False
     is_sandbox: bool = False

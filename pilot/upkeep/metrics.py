@@ -21,6 +21,7 @@ from pilot.runs.counts.selectors import verdict_totals
 from pilot.runs.ingest.selectors import refused_totals, taken_totals
 from pilot.runs.models import Automation, ReportCount
 from pilot.runs.triage.selectors import open_divergences
+from pilot.sources.following.selectors import visible_sources
 
 __all__ = ["Metrics"]
 
@@ -44,6 +45,7 @@ class Metrics(Collector):
         if self.actor.projects is None:  # these cannot be told apart by project
             yield from _whole_installation()
         yield from self._refusals()
+        yield from _sources(self.actor)
 
         stage = GaugeMetricFamily("pilot_stage", "1 for the automation's stage.", labels=[*_NAMED, "stage"])
         latest = GaugeMetricFamily("pilot_last_run_timestamp_seconds", "The time of its newest run.", labels=_NAMED)
@@ -81,6 +83,32 @@ def _whole_installation() -> Iterator[Metric]:
     if webhook := webhook_status():
         yield GaugeMetricFamily("pilot_webhook_failures", "Tries that failed in a row.", webhook.failures)
         yield CounterMetricFamily("pilot_webhook_dropped", "Messages that were given up.", webhook.dropped)
+
+
+def _sources(actor: Actor) -> Iterator[Metric]:
+    labels = ["project", "source", "side"]
+    behind, lag, failures, last = (
+        GaugeMetricFamily(f"pilot_source_{name}", meaning, labels=labels)
+        for name, meaning in (
+            ("behind", "1 while readiness waits for it."),
+            ("lag_seconds", "Of a followed source: since when runs may be unread."),
+            ("failures", "Reads that failed in a row."),
+            ("last_read_timestamp_seconds", "When a page of it was last read."),
+        )
+    )
+    read = CounterMetricFamily("pilot_source_runs_read", "Runs that it has seen end.", labels=labels)
+    rejected = CounterMetricFamily("pilot_source_runs_rejected", "Those that were rejected.", labels=labels)
+    for source in visible_sources(actor):
+        named = [source.project.ref, source.name, source.side]
+        behind.add_metric(named, source.is_behind)
+        failures.add_metric(named, source.failures)
+        read.add_metric(named, source.runs_read)
+        rejected.add_metric(named, source.runs_rejected)
+        if source.every_seconds:
+            lag.add_metric(named, source.lag_ms / 1000)
+        if source.read_ns:
+            last.add_metric(named, source.read_ns / SECOND)
+    yield from (behind, lag, failures, last, read, rejected)
 
 
 def _verdicts(names: dict[int, list[str]]) -> Metric:

@@ -15,6 +15,8 @@ _RULE = {**_AUTOMATION, "kind": "ignore", "field": "fields", "key": "host", **_R
 _DEFINITION = {"workflow": "billing", "version": "1", "steps": [{"id": "charge"}]}
 _CONFIG = {"source": f'[projects.{PROJECT}.automations.payouts]\nowner = "team-billing"\n'}
 _RENAME = {"from": "old-step-id", "to": "new-step-id", **_REASON}
+_TURN = {"project_id": PROJECT, "name": "old", "side": "current", "engine": "airflow"}
+_TURN |= {"settings": "0123456789abcdef", "reader": "0123456789abcdef"}
 _ROWS = {
     "file": "0123456789abcdef",
     "first_row": 0,
@@ -48,6 +50,8 @@ _BODIES: dict[str, Any] = {
     "automations/": {**_AUTOMATION, "automation_id": "refunds", "owner": "team-billing"},
     "config/plan/": _CONFIG,
     "config/": _CONFIG,
+    "sources/turns/": _TURN,
+    "sources/{id}/pages/": {"revision": 0},
     "rules/preview/": _RULE,
     "rules/": _RULE,
     "decisions/": {**_AUTOMATION, "action": "cut_over", **_REASON, "override": [name.value for name in CheckName]},

@@ -6,7 +6,7 @@ from tests.support.reports import ago, both, passed, run_ref, step
 
 _NOUNS = (
     *("projects", "automations", "runs", "intakes", "workflows"),
-    *("versions", "rules", "divergences", "executions", "imports", "audit"),
+    *("versions", "rules", "divergences", "executions", "imports", "sources", "audit"),
 )
 
 
@@ -65,6 +65,14 @@ class World:
         """The body that adds both sides of a run to an import."""
         return {"file": "0123456789abcdef", "first_row": 0, "rows": self.observations(name)}
 
+    @property
+    def turn(self):
+        named = {"project_id": self.project, "name": self.ref("source"), "side": "shadow", "engine": "airflow"}
+        return named | {"settings": "0" * 16, "reader": "0" * 16, "every_seconds": 15}
+
+    def page_read(self, revision):
+        return {"revision": revision, "automations": [self.ref("pulled")], "rejection": self.words("rejection")}
+
     def _post(self, route, body, role="operator"):
         return self._api.ok("POST", route, body, role=role)
 
@@ -91,6 +99,9 @@ class World:
         rule = {"kind": "equivalent", "field": "fields", "key": self.ref("key"), "pairs": pairs, "reason": self.reason}
         self._post("rules/", project | rule, "approver")
         self._post("executions/", {"kind": "run_shadow", **self.run})
+
+        turn = self._post("sources/turns/", self.turn)
+        self._post(f"sources/{turn['id']}/pages/", self.page_read(turn["revision"]))
 
         imports = [self._post("imports/", None)["id"] for _ in range(2)]
         for pk, name in zip(imports, ("withdrawn", "imported"), strict=True):

@@ -46,6 +46,7 @@ def figure_links(readiness: Json) -> dict[str, Link]:
         "untried": Link(reverse("divergences", query={**named, "untried": "true"}), "Untried fixes"),
         "versions": Link(reverse("workflows", query={"project_id": named["project_id"]}), "Versions"),
         "rewrites": Link(reverse("rewrites"), "Rewrites"),
+        "sources": Link(reverse("sources", query={"project_id": named["project_id"]}), "Sources"),
         "imports": Link(reverse("imports", query=named), "Imports"),
         "rule": Link(reverse("rule-new", query={**named, "ignore": "steps"}), "Add the rule"),
         "rates": Link(reverse("rates", args=[pk]), "Rates"),

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Collection
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
 from pilot.core.actor import SYSTEM
 from pilot.core.facts import CheckState, Facts
@@ -26,6 +26,7 @@ from pilot.runs.evidence.selectors import RunEvidence, read_evidence
 from pilot.runs.evidence.timeline import timeline
 from pilot.runs.ingest.selectors import refused_reports
 from pilot.runs.models import Automation
+from pilot.sources.following.selectors import sources_behind
 
 
 def readiness_of(automation: Automation) -> Readiness:
@@ -34,7 +35,8 @@ def readiness_of(automation: Automation) -> Readiness:
 
 
 def readiness_from(evidence: RunEvidence) -> Readiness:
-    automation, facts = evidence.automation, evidence.facts
+    automation = evidence.automation
+    facts = replace(evidence.facts, sources_behind=sources_behind(automation))
     start_ns, cause = evidence.window.shown_start
     assessment = assess(facts, automation.settings.policy)
     first = assessment.next_check

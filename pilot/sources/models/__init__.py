@@ -1,3 +1,4 @@
+from pilot.sources.models.engines import EngineSource
 from pilot.sources.models.traces import StoredSpan
 
-__all__ = ["StoredSpan"]
+__all__ = ["EngineSource", "StoredSpan"]

@@ -17,6 +17,10 @@ def settled(facts: Facts, policy: Policy) -> Check:
     if facts.is_rejudging:
         detail = "History is being judged again, after an upgrade or a change of rules, settings, versions or imports."
         reasons.append(("re-judging", detail, WAIT_FOR_REJUDGING))
+    if behind := facts.sources_behind:
+        detail = f"A source is behind, so runs may be unread: {listed(behind, 5, str)}."
+        advice = "Wait for the source to catch up, or mend its error. If it is gone for good, retire it."
+        reasons.append((f"{counted(len(behind), 'source')} behind", detail, advice))
     if facts.hung:
         detail = f"Pending for more than {limit}: {counted(facts.hung, 'run')}{or_more}."
         advice = "Report how the overdue runs ended. If runs really take so long, raise max_run_hours."
@@ -41,6 +45,7 @@ def settled(facts: Facts, policy: Policy) -> Check:
         figure, _, advice = reasons[0]
         detail = " ".join(detail for _, detail, _ in reasons)
         see = figures_with_runs(overdue=facts.overdue + facts.hung, doubtful=facts.doubtful, policy=facts.hung)
+        see += ("sources",) * bool(behind)
         return Check(name, INSUFFICIENT, figure, needs, detail, advice, (COUNT_ALL_VERSIONS,) * is_mixed, see)
     detail = f"{counted(facts.pending, 'run')} pending, none for more than {limit}."
     return Check(name, PASS, "0 overdue", needs, detail if facts.pending else "No run is pending.")

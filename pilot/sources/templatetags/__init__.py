@@ -1,0 +1,1 @@
+"""Template tags, through which a page of a lower app shows what sources know."""
