@@ -20,7 +20,8 @@ from pilot.sources.exports import COLUMNS
 
 GUIDES = Path(__file__).parents[1] / "docs" / "guides"
 BLOCK = re.compile(r'^```(\w*)(?: title="(.+?)")?\n(.*?)^```$', re.MULTILINE | re.DOTALL)
-WITH_EXAMPLES = [guide.name for guide in sorted(GUIDES.glob("*.md")) if "```" in guide.read_text("utf-8")]
+# A guide with only a file of sources needs an engine, and tests/engines checks it.
+WITH_EXAMPLES = [guide.name for guide in sorted(GUIDES.glob("*.md")) if "```sh" in guide.read_text("utf-8")]
 
 
 @pytest.mark.parametrize("name", WITH_EXAMPLES)
