@@ -55,14 +55,10 @@ def _are_alike(one: Any, other: Any) -> bool:
 
 def _as_typed(name: str, value: Any) -> Any:
     if name == "step_map":
-        value = {_quoted(shadow): _quoted(current) for shadow, current in value.items()}
+        return "\n".join(" = ".join(json.dumps(one, ensure_ascii=False) for one in pair) for pair in value.items())
     if isinstance(value, dict):
         return "\n".join(f"{old} = {new}" for old, new in value.items())
     return " ".join(value) if isinstance(value, list) else value
-
-
-def _quoted(step_id: str) -> str:
-    return step_id if '"' not in step_id and re.fullmatch(_STEP, step_id) else json.dumps(step_id, ensure_ascii=False)
 
 
 def _step_map(text: str) -> dict[str, str]:
