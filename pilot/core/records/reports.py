@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Self
 
-from pydantic import model_validator
+from pydantic import Field, model_validator
 
 from pilot.core.errors import RefusedError, UnsafeMetadataError
 from pilot.core.records import DurableActivityResult, DurableRunSnapshot, SafeAutomationRunRef
@@ -57,8 +57,9 @@ class Observation(DurableRunSnapshot):
     input_ref: OptionalRef = ""
     duration_ms: Duration = None
     steps: Annotated[tuple[StepResult, ...], list_of_at_most(MAX_STEPS)] = ()
-    fields: Fields = {}
-    tags: Tags = {}  # of the run's input, and never judged
+    # A factory, as pydantic makes a deep copy of any other mutable default for each record.
+    fields: Fields = Field(default_factory=dict)
+    tags: Tags = Field(default_factory=dict)  # of the run's input, and never judged
 
 
 class ShadowComparison(Record):

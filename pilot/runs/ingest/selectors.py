@@ -25,7 +25,10 @@ _BOUNDARIES: list[str] = list(RunnerShadowBoundary)
 
 
 def _defaults(model: type[Record]) -> dict[str, Any]:
-    return {name: None if field.is_required() else field.default for name, field in model.model_fields.items()}
+    return {
+        name: None if field.is_required() else field.get_default(call_default_factory=True)
+        for name, field in model.model_fields.items()
+    }
 
 
 _OBSERVATION = _defaults(Observation)
