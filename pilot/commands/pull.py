@@ -15,9 +15,9 @@ from pilot.config.supervisor import stop_requested
 from pilot.core.errors import RefusedError
 from pilot.engines.faults import SourceError
 from pilot.engines.file import load_sources
-from pilot.engines.pulling import Pulled, Puller, dry_run
+from pilot.engines.pulling.puller import Pulled, Puller, dry_run
+from pilot.engines.pulling.turns import Home
 from pilot.engines.settings import Source
-from pilot.engines.turns import Home
 from pilot.formats.reports.keys import shown
 from pilot.outgoing.deadline import started
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from pilot.engines.cursor import Cursor
-from pilot.engines.reading import read_page
+from pilot.engines.pulling.reading import read_page
 from pilot.engines.registry import ENGINES
 from tests.engines.cases import CASES
 from tests.engines.replay import Replies, serving

@@ -11,7 +11,7 @@ from pilot.core.records.vocabulary import ActivityStatus
 from pilot.core.times import HOUR
 from pilot.engines.base import EngineStep, Graph, RunStatus
 from pilot.engines.faults import SourceError, SourceFault
-from pilot.engines.pulling import Puller
+from pilot.engines.pulling.puller import Puller
 from pilot.sources.following.home import LocalHome
 from pilot.sources.models import EngineSource
 from tests.engines.made_up import TABLE, failing, ran
@@ -176,6 +176,8 @@ def test_readiness_waits_for_a_followed_source_until_it_is_mended_or_retired(api
 
     EngineSource.objects.update(caught_up_ns=time.time_ns() - HOUR, due_ns=0)
     assert (settled(api)["state"], settled(api)["figure"]) == ("insufficient", "1 source behind")
+    page = signed_in("viewer").get(f"/automations/{api.one('automations/')['id']}/readiness/").text
+    assert "A source is behind" in page and 'href="/sources/?project_id=sales"' in page
     follow()
     assert settled(api)["state"] == "pass"
 

@@ -8,7 +8,7 @@ import pytest
 from pilot.engines.base import RunStatus
 from pilot.engines.cursor import Cursor
 from pilot.engines.faults import SourceError, SourceFault
-from pilot.engines.reading import FAILURES_BEFORE_SKIPPING, read_page
+from pilot.engines.pulling.reading import FAILURES_BEFORE_SKIPPING, read_page
 from tests.engines.made_up import NOW, TABLE, failing, ran
 from tests.engines.real import orders
 from tests.engines.support import replaying, source_of, sweep

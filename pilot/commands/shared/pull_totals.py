@@ -9,7 +9,7 @@ from dataclasses import asdict
 from typing import Any
 
 from pilot.core.phrases import counted
-from pilot.engines.pulling import Pulled
+from pilot.engines.pulling.puller import Pulled
 from pilot.engines.settings import Source
 from pilot.formats.reports.keys import shown
 

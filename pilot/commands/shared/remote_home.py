@@ -5,7 +5,7 @@ from typing import Any
 from pilot.commands.shared.remote import Server
 from pilot.commands.shared.remote_import import RemoteImport
 from pilot.core.errors import Problem
-from pilot.engines.turns import PageRead, Turn, TurnRequest
+from pilot.engines.pulling.turns import PageRead, Turn, TurnRequest
 from pilot.formats.reports import Store
 
 

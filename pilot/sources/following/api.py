@@ -9,7 +9,7 @@ from rest_framework.request import Request
 
 from pilot.core.records.vocabulary import Side
 from pilot.core.roles import Capability
-from pilot.engines.turns import PageRead, Turn, TurnRequest
+from pilot.engines.pulling.turns import PageRead, Turn, TurnRequest
 from pilot.sources.following.schemas import Retirement, SourceQuery
 from pilot.sources.following.selectors import filter_sources, visible_sources
 from pilot.sources.following.services import end_turn, retire_source, take_turn

@@ -7,7 +7,7 @@ from django.utils.crypto import salted_hmac
 
 from pilot.core.actor import SYSTEM
 from pilot.core.errors import Problem, RefusedError
-from pilot.engines.turns import PageRead, Turn, TurnRequest
+from pilot.engines.pulling.turns import PageRead, Turn, TurnRequest
 from pilot.formats.reports import Store
 from pilot.sources.following.selectors import visible_sources
 from pilot.sources.following.services import end_turn, take_turn

@@ -12,7 +12,7 @@ from pilot.core.errors import ConflictError
 from pilot.core.roles import Capability
 from pilot.core.times import SECOND
 from pilot.engines.cursor import Cursor
-from pilot.engines.turns import LEASE_SECONDS, PageRead, Turn, TurnRequest
+from pilot.engines.pulling.turns import LEASE_SECONDS, PageRead, Turn, TurnRequest
 from pilot.runs.imports.services import start_import
 from pilot.sources.following.schemas import Retirement
 from pilot.sources.models import EngineSource

@@ -8,7 +8,7 @@ from functools import partial
 
 from pilot.core.errors import RefusedError
 from pilot.engines.faults import SourceError
-from pilot.engines.pulling import Pulled, Puller
+from pilot.engines.pulling.puller import Pulled, Puller
 from pilot.outgoing.deadline import started
 from pilot.sources.following.home import LocalHome
 from pilot.sources.following.options import configured_sources

@@ -13,7 +13,7 @@ from pilot.core.records.reports import Observation
 from pilot.core.times import to_ns
 from pilot.core.validation.values import checked_ref
 from pilot.engines.base import EngineRun, EngineStep
-from pilot.engines.run_keys import as_text, run_id_of
+from pilot.engines.pulling.run_keys import as_text, run_id_of
 from pilot.engines.settings import Pick, Source
 from pilot.formats.reports.paths import WHOLE
 

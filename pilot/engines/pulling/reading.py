@@ -13,7 +13,7 @@ from pilot.core.times import DAY, SECOND, from_ns, to_ns
 from pilot.engines.base import Engine, EngineRun, Graph
 from pilot.engines.cursor import MOST_REMEMBERED, Cursor, mark_of
 from pilot.engines.faults import SourceError, SourceFault
-from pilot.engines.observing import Observed, observe
+from pilot.engines.pulling.observing import Observed, observe
 from pilot.outgoing.deadline import side_by_side
 
 AT_ONCE = 6  # calls to one engine, as many as a browser makes

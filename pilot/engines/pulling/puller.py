@@ -15,11 +15,11 @@ from pilot.core.validation.values import MAX_REFS, checked_summary
 from pilot.engines.base import Engine, Graph
 from pilot.engines.cursor import Cursor, mark_of
 from pilot.engines.faults import SourceError
-from pilot.engines.observing import Observed, if_safe
-from pilot.engines.reading import Reading, read_page
+from pilot.engines.pulling.observing import Observed, if_safe
+from pilot.engines.pulling.reading import Reading, read_page
+from pilot.engines.pulling.turns import LEASE_SECONDS, Home, PageRead, Turn, TurnRequest
 from pilot.engines.registry import ENGINES
 from pilot.engines.settings import Source
-from pilot.engines.turns import LEASE_SECONDS, Home, PageRead, Turn, TurnRequest
 from pilot.formats.reports import Rows, Store, check_only
 from pilot.outgoing.deadline import started
 
