@@ -44,15 +44,39 @@ function prepare(root) {
 prepare(document);
 document.addEventListener("htmx:load", (event) => prepare(event.target));
 
-// Copy buttons
+// Buttons that copy or print
 
 document.addEventListener("click", async ({ target }) => {
-  if (!target.matches("button.copy")) return;
-  const source = target.previousElementSibling;
-  if (!navigator.clipboard) return getSelection().selectAllChildren(source); // plain HTTP has no clipboard
+  if (target.matches("[data-print]")) return print();
+  if (!target.matches("button.copy, [data-copy]")) return;
+  const source = target.dataset.copy ? document.getElementById(target.dataset.copy) : target.previousElementSibling;
+  if (!navigator.clipboard) { // plain HTTP has none
+    source.closest("details")?.toggleAttribute("open", true);
+    source.scrollIntoView({ block: "nearest" });
+    return getSelection().selectAllChildren(source);
+  }
   await navigator.clipboard.writeText(source.textContent);
   target.classList.add("copied");
   setTimeout(() => target.classList.remove("copied"), 1200);
+});
+
+// A chart is one stop for Tab. The arrow keys walk its columns.
+
+document.addEventListener("keydown", (event) => {
+  if (!event.target.matches(".readings li") || event.altKey || event.metaKey) return;
+  const { previousElementSibling, nextElementSibling, parentElement } = event.target;
+  const next = {
+    ArrowLeft: previousElementSibling,
+    ArrowRight: nextElementSibling,
+    Home: parentElement.firstElementChild,
+    End: parentElement.lastElementChild,
+  }[event.key];
+  if (event.key === "Escape") event.target.blur();
+  if (!next) return;
+  event.preventDefault();
+  event.target.tabIndex = -1;
+  next.tabIndex = 0;
+  next.focus();
 });
 
 // Keys: / searches; j and k walk a table's rows, or follow a page's own [data-key] links.

@@ -4,31 +4,36 @@ import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
+from pilot.cutover.readiness.services import refresh_all
 from pilot.runs.models import Automation, Divergence, Rule, Run
 from pilot.versions.models import Workflow
 from tests.support.reports import ago, both, passed, step
 from tests.support.versions import chain, recorded
 
-# Each includes three for the session, its user and the frame's notice about workers.
+# Each includes six for the frame: the session, its user, the notice about workers, and three for the inbox's count.
 PAGES = {
-    "/": 11,
-    "/runs/": 6,
-    "/runs/?cursor=after.9000000000000000000.1": 6,
-    "/runs/?project_id=shop&verdict=match,mismatch": 7,
-    "/runs/?q=run": 8,
-    "/runs/?flag=anomaly": 7,
-    "/runs/?divergence={divergence}": 6,
-    "/runs/?rule={rule}": 6,
-    "/runs/?workflow_version=1": 9,
-    "/runs/?step=load&step_status=failed": 7,
-    "/runs/{run}/": 22,
-    "/divergences/": 9,
-    "/divergences/{divergence}/": 10,
-    "/rules/": 7,
-    "/audit/": 6,
-    "/imports/": 5,
-    "/automations/{automation}/readiness/": 32,
-    "/workflows/{workflow}/steps/": 8,
+    "/": 17,
+    "/status/": 13,
+    "/inbox/": 16,
+    "/automations/{automation}/": 48,
+    "/runs/?project_id=shop&automation_id=billing": 13,
+    "/runs/": 9,
+    "/runs/?cursor=after.9000000000000000000.1": 9,
+    "/runs/?project_id=shop&verdict=match,mismatch": 10,
+    "/runs/?q=run": 13,
+    "/runs/?flag=anomaly": 10,
+    "/runs/?divergence={divergence}": 9,
+    "/runs/?rule={rule}": 9,
+    "/runs/?workflow_version=1": 12,
+    "/runs/?step=load&step_status=failed": 10,
+    "/runs/{run}/": 25,
+    "/divergences/": 13,
+    "/divergences/{divergence}/": 15,
+    "/rules/": 10,
+    "/audit/": 10,
+    "/imports/": 8,
+    "/automations/{automation}/readiness/": 49,
+    "/workflows/{workflow}/steps/": 13,
 }
 
 
@@ -65,10 +70,12 @@ def test_a_page_takes_a_fixed_number_of_queries(api, signed_in, finish_jobs):
         assert client.get(address.format(**ids)).status_code == 200
 
     finish_jobs()
+    refresh_all()
     assert {address: queries_of(show, address) for address in PAGES} == PAGES
     for number in range(4):
         report(api, f"more-{number}", ["billing", f"job-{number}"][number % 2])
     finish_jobs()
+    refresh_all()
     assert {address: queries_of(show, address) for address in PAGES} == PAGES
 
 

@@ -1,1 +1,1 @@
-"""What joins the other apps: the overview, an automation's home, step credit, an intake's runs."""
+"""What joins the other apps: the overview, the inbox, an automation's home, step credit, an intake's runs."""

@@ -3,11 +3,17 @@ from django.urls import path
 from pilot.overview import api
 from pilot.overview.audit_log import api as audit_api
 from pilot.overview.audit_log import pages as audit
-from pilot.overview.pages import credit, home, intake, versions
+from pilot.overview.pages import automation, credit, inbox, intake, programme, versions
 
 urlpatterns = [
-    path("", home.overview, name="overview"),
-    path("automations/<int:pk>/", home.automation_detail, name="automation"),
+    path("", programme.overview, name="overview"),
+    path("status/", programme.status_report, name="status"),
+    path("inbox/", inbox.inbox, name="inbox"),
+    path("automations/new/", programme.new_automation, name="automation-new"),
+    path("automations/<int:pk>/", automation.summary, name="automation"),
+    path("automations/<int:pk>/steps/", automation.steps, name="automation-steps"),
+    path("automations/<int:pk>/versions/", automation.versions, name="automation-versions"),
+    path("automations/<int:pk>/owner/", automation.owner, name="automation-owner"),
     path("intakes/<int:pk>/", intake.intake_detail, name="intake"),
     path("workflows/<int:pk>/steps/", credit.credit, name="step-credit"),
     path("workflows/versions/<int:pk>/", versions.version, name="version"),

@@ -23,6 +23,7 @@ def test_one_person_previews_and_saves_a_rewrite_and_another_approves_it(server,
     expect(author.get_by_role("button", name="Approve the rewrite")).to_have_count(0)
 
     reviewer = visitor.sign_in(server, "approver")
+    reviewer.get_by_role("link", name="Versions", exact=True).click()
     reviewer.get_by_role("link", name="Rewrites", exact=True).click()
     reviewer.locator("section", has_text=project).get_by_role("link", name="Review").click()
     expect(reviewer.locator("step-graph .node.bad")).to_have_count(2)

@@ -130,6 +130,8 @@ def writes(world):
         "workflows/versions/<int:pk>/decide/": ("approver", reason | {"action": "approve"}),
         "projects/<int:pk>/": ("approver", settings_form | {"failure_categories": "quota"}),
         "projects/<int:pk>/policy/": ("approver", {"window_days": "7"}),
+        "automations/new/": ("operator", project | {"automation_id": "added", "owner": "team", "due": "2027-02-01"}),
+        "automations/<int:pk>/owner/": ("approver", {"owner": "team", "due": "2027-02-01"}),
         "automations/<int:pk>/settings/": ("approver", settings_form),
         "automations/<int:pk>/policy/": ("approver", {"window_days": "7"}),
         "automations/<int:pk>/restart-evidence/": ("approver", reason),

@@ -19,6 +19,7 @@ from pilot.core.roles import Capability
 from pilot.core.validation.base import Record
 from pilot.core.validation.values import Reason
 from pilot.cutover.coverage.selectors import most_telling, segment_rows
+from pilot.cutover.readiness.loosenings.excuses import waivers
 from pilot.runs.automations.selectors import shown_of_automation, visible_automations
 from pilot.runs.automations.services import configure_automation
 from pilot.runs.evidence.pairing import pairing_of
@@ -63,11 +64,13 @@ def segments(request: PageRequest, pk: int) -> HttpResponse:
 @page(Capability.READ)
 def coverage(request: PageRequest, pk: int) -> HttpResponse:
     automation = _find(request, pk)
-    facts, pairing = _facts(automation), pairing_of(automation)
+    evidence, pairing = read_evidence(pk, time.time_ns()), pairing_of(automation)
+    facts = evidence.facts
     context = {
         "automation": automation,
         "facts": facts,
         "check": coverage_check(facts, automation.settings.policy),
+        "waivers": waivers(evidence),
         "cause": pairing.cause,
         "unpaired": [("current side", pairing.current[:_IDS_SHOWN]), ("shadow", pairing.shadow[:_IDS_SHOWN])],
         "shows_pairing": pairing.cause or (pairing.current and pairing.shadow),

@@ -7,7 +7,6 @@ from django.shortcuts import get_object_or_404, render
 from django.urls import reverse
 
 from pilot.core.readiness.checks.rates import margin_points
-from pilot.core.records.vocabulary import Side
 from pilot.core.revisions import revision_of
 from pilot.core.roles import Capability
 from pilot.core.settings import patched, require_a_margin, resolved
@@ -19,9 +18,7 @@ from pilot.runs.automations.preview import preview_settings
 from pilot.runs.automations.selectors import shown_of_automation, visible_automations
 from pilot.runs.automations.services import configure_automation
 from pilot.runs.automations.varying import disagreements
-from pilot.runs.evidence.labels import workflows_by_side
 from pilot.runs.models import Automation
-from pilot.versions.selectors import active_version
 from pilot.web.inputs import sent_revision
 from pilot.web.pages import PageRequest, done, page
 
@@ -36,11 +33,9 @@ def rates(request: PageRequest, pk: int) -> HttpResponse:
         return done(request, reverse("readiness", args=[pk]), "It is now compared by rates.")
     named = {"project_id": automation.project.ref, "automation_id": automation.ref}
     is_exact = automation.settings.comparison == "exact"
-    workflows = workflows_by_side(automation)[Side.SHADOW]
     context = {
         "automation": automation,
         "is_exact": is_exact,
-        "version": next(filter(None, (active_version(automation.project_id, ref) for ref in workflows)), None),
         "disagreements": disagreements(automation) if is_exact else [],
         "revision": revision_of(shown_of_automation(automation)),
         **rates_context(rate_table(automation).model_dump(mode="json"), named),

@@ -3,11 +3,15 @@
 import json
 from typing import Any
 
-from pilot.core.phrases import share
+from pilot.core.bounds import upper_bound
 from pilot.core.readiness.checks.health import NO_RESULTS
 from pilot.core.readiness.questions import AFTER_CUTOVER, BEFORE_CUTOVER
-from pilot.core.records.vocabulary import COMPARED, MISSING
+from pilot.core.records.vocabulary import COMPARED, MISSING, Verdict
 from pilot.cutover.readiness.links import figure_links
+from pilot.cutover.readiness.marks import marks_of
+from pilot.cutover.readiness.selectors import periods_of
+from pilot.runs.evidence.selectors import RunEvidence
+from pilot.web.charts import Mark
 
 Json = dict[str, Any]
 
@@ -25,10 +29,11 @@ _CAUSES = {
     "version": "the first run of the shadow's version",
     "cutover": "the cutover",
 }
+_SETTLED = {*COMPARED, *MISSING}
 _WORST_FIRST = ("fail", "insufficient", "pass")
 
 
-def readiness_context(readiness: Json, periods: list[Json], *, linked: bool) -> Json:
+def readiness_context(readiness: Json, *, linked: bool) -> Json:
     """With `linked`, each figure leads to the runs behind it. Frozen figures do not: the runs have moved on."""
     links = figure_links(readiness) if linked else {}
     is_cut_over = readiness["stage"] == "cut_over"
@@ -46,14 +51,13 @@ def readiness_context(readiness: Json, periods: list[Json], *, linked: bool) -> 
         "is_cut_over": is_cut_over,
         # Just after a cutover, silence is expected. It is still no success, and so it is not green.
         "tone": "idle" if readiness["verdict"] == "ready" and is_quiet else _TONES[readiness["verdict"]],
-        "headline": (_HEADLINES_ONCE_CUT_OVER if is_cut_over else _HEADLINES)[readiness["verdict"]],
+        "headline": headline_of(readiness["verdict"], is_cut_over=is_cut_over),
         "start_cause": _CAUSES[readiness["evidence_start"]["cause"]],
         "checks": checks,
         "next_check": next((check for check in checks if check["name"] == readiness.get("next_check")), None),
         "questions": _questions(checks, is_cut_over),
         "missing": readiness["missing_shadow"] + readiness["missing_current"],
         "links": links,
-        "charts": _charts(periods),
     }
 
 
@@ -76,21 +80,27 @@ def loosenings_context(loosenings: list[Json]) -> Json:
     return {"loosenings": [(title, group) for title, group in groups.items() if group]}
 
 
-def _charts(periods: list[Json]) -> Json | None:
-    agreement, coverage = [], []
-    for period in periods:
-        title, verdicts = f"From {period['start'][:16].replace('T', ' ')} UTC", period["verdicts"]
-        compared = {verdict.value: verdicts.get(verdict, 0) for verdict in COMPARED}
-        missing = {verdict.value: verdicts.get(verdict, 0) for verdict in MISSING}
-        total, settled = sum(compared.values()), sum(compared.values()) + sum(missing.values())
-        agreement.append((f"{title}, {share(compared['match'] / total)} match" if total else title, compared))
-        covered = f"{title}, {share(total / settled)} covered" if settled else title
-        coverage.append((covered, {"compared": total, **missing}))
-    if not (tallest := max((sum(counts.values()) for _, counts in coverage), default=0)):
+def charts_of(periods: list[Json], limit: float | None, marks: list[Mark]) -> Json | None:
+    """`limit` is the policy's highest mismatch rate, while that applies."""
+    starts = [period["start"] for period in periods]
+    is_by_day = len(starts) > 2 and all(start[11:16] == "00:00" for start in starts[1:])
+    verdicts, bound, compared, mismatches = [], [], 0, 0
+    for start, period in zip(starts, periods, strict=True):
+        title = start[:10] if is_by_day else f"{start[:10]} {start[11:16]} UTC"
+        counts = {verdict.value: period["verdicts"].get(verdict, 0) for verdict in Verdict if verdict in _SETTLED}
+        compared, mismatches = compared + sum(counts[one] for one in COMPARED), mismatches + counts["mismatch"]
+        verdicts.append((title, counts))
+        bound.append((title, {"upper_bound": upper_bound(mismatches, compared)} if compared else {}))
+    if not any(any(counts.values()) for _, counts in verdicts):
         return None
-    return {
-        "agreement": agreement,
-        "coverage": coverage,
-        "tallest_compared": max(counts["compared"] for _, counts in coverage),
-        "tallest_settled": tallest,
-    }
+    return {"verdicts": verdicts, "bound": bound if limit and compared else None, "limit": limit, "marks": marks}
+
+
+def live_charts(evidence: RunEvidence) -> Json | None:
+    automation, periods = evidence.automation, [period.model_dump(mode="json") for period in periods_of(evidence)]
+    limit = None if evidence.facts.is_cut_over else automation.settings.policy.max_mismatch_rate
+    return charts_of(periods, limit, marks_of(automation))
+
+
+def headline_of(verdict: str, *, is_cut_over: bool) -> str:
+    return (_HEADLINES_ONCE_CUT_OVER if is_cut_over else _HEADLINES)[verdict]

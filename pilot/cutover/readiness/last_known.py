@@ -1,23 +1,25 @@
 """Readiness for many automations at once, from what a worker last stored."""
 
 import time
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
-from django.db.models import OuterRef, QuerySet
+from django.db.models import BigIntegerField, Case, F, OuterRef, Q, QuerySet, Value, When
+from django.db.models.expressions import CombinedExpression
+from django.db.models.functions import Coalesce
 
-from pilot.access.selectors import visible_projects
 from pilot.audit.selectors import newest_entry
-from pilot.core.actor import SYSTEM
-from pilot.core.comparison.judge import digest_of
 from pilot.core.readiness import ReadinessVerdict
 from pilot.cutover.models import LastReadiness
 from pilot.cutover.readiness.documents import Readiness
-from pilot.cutover.readiness.selectors import readiness_of
+from pilot.cutover.readiness.selectors import readiness_from
+from pilot.runs.evidence.selectors import read_evidence
 from pilot.runs.models import Automation
 
-_COUNTERS = ("changes", "generation", "judged_generation")
+NOT_READY = [one.value for one in ReadinessVerdict if one is not ReadinessVerdict.READY]
+_NOT_GREEN = Q(last_readiness__verdict__in=NOT_READY)
 
 
 def stored_values(readiness: Readiness) -> dict[str, Any]:
@@ -27,40 +29,53 @@ def stored_values(readiness: Readiness) -> dict[str, Any]:
 
 def fingerprints(automations: QuerySet[Automation]) -> dict[int, int]:
     """Of what each is judged on, the clock aside."""
-    entries = _newest_entries()
-    rows = automations.values_list("pk", "project_id", *_COUNTERS)
-    return {pk: _fingerprint(entries.get(project_id), counters) for pk, project_id, *counters in rows}
+    return dict(automations.annotate(fingerprint=_fingerprint()).values_list("pk", "fingerprint"))
 
 
-def recent_readiness(automations: Sequence[Automation], seconds: float) -> dict[int, LastReadiness]:
+def judge_changed(automations: QuerySet[Automation], seconds: float) -> dict[int, Readiness]:
     """What has changed since it was stored is judged now, for about so long, and not stored.
 
-    Past that, a stored verdict is a moment old, which will do for any but `ready`. That one is left out instead.
+    Those come first of which `known` would otherwise know nothing.
     """
-    deadline, entries = time.monotonic() + seconds, _newest_entries()
-    stored = LastReadiness.objects.in_bulk([one.pk for one in automations])
-    known = {pk: last for pk, last in stored.items() if not last.is_stale}
-    changed = [
-        one
-        for one in automations
-        if one.pk not in known
-        or known[one.pk].fingerprint != _fingerprint(entries.get(one.project_id), [getattr(one, n) for n in _COUNTERS])
-    ]
-    for one in changed:
-        if one.pk in known and known[one.pk].verdict == ReadinessVerdict.READY:
-            del known[one.pk]
-    for one in sorted(changed, key=lambda one: one.pk in known):
+    urgency = Case(When(_is_recent() & _is_unchanged(), then=0), When(_is_recent() & _NOT_GREEN, then=2), default=1)
+    changed = automations.alias(urgency=urgency).filter(urgency__gt=0).order_by("urgency", "pk")
+    judged, ids, deadline = {}, list(changed.values_list("pk", flat=True)), time.monotonic() + seconds
+    for pk in ids:
         if time.monotonic() >= deadline:
             break
         with suppress(Automation.DoesNotExist):  # its only import was withdrawn
-            known[one.pk] = LastReadiness(pk=one.pk, **stored_values(readiness_of(one)))
-    return known
+            judged[pk] = readiness_from(read_evidence(pk, time.time_ns()))
+    return judged
 
 
-def _newest_entries() -> dict[int, int | None]:
-    return dict(visible_projects(SYSTEM).annotate(entry=newest_entry(OuterRef("ref"))).values_list("pk", "entry"))
+def known(name: str, judged: Mapping[int, Readiness]) -> Case:
+    """One value of readiness, for a query of automations: as just judged, or else as stored.
+
+    A stored verdict that is a moment old will do for any but `ready`. That one is null instead.
+    """
+    field: Any = LastReadiness._meta.get_field(name)
+    holders = defaultdict(list)
+    for pk, readiness in judged.items():
+        holders[getattr(readiness, name)].append(pk)
+    return Case(
+        *(When(pk__in=ids, then=Value(value, field)) for value, ids in holders.items()),
+        When(_is_recent() & (_NOT_GREEN | _is_unchanged()), then=F(f"last_readiness__{name}")),
+        output_field=field,
+    )
 
 
-def _fingerprint(newest_entry_id: int | None, counters: list[int]) -> int:
-    """Reports raise an automation's `changes`, and every change by a person is an entry in its project's audit log."""
-    return digest_of(repr((newest_entry_id, counters)).encode())
+def _is_recent() -> Q:
+    return Q(last_readiness__as_of_ns__gte=time.time_ns() - LastReadiness.STALE_AFTER)
+
+
+def _is_unchanged() -> Q:
+    return Q(last_readiness__fingerprint=_fingerprint())
+
+
+def _fingerprint() -> CombinedExpression:
+    """Reports raise an automation's `changes`, and every change by a person is an entry in its project's audit log.
+
+    Each term only ever rises, so the sum tells any change. It is never 0, which stands for unknown.
+    """
+    entry = Coalesce(newest_entry(OuterRef("project__ref")), 0, output_field=BigIntegerField())
+    return F("changes") + F("generation") + F("judged_generation") + entry + 1

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from urllib.parse import urlencode
 
 from django.http import HttpResponse
@@ -76,7 +76,10 @@ class _Lines:
 @page(Capability.READ)
 def credit(request: PageRequest, pk: int) -> HttpResponse:
     workflow = get_object_or_404(selectors.visible_workflows(request.actor), pk=pk)
-    query = read_record(CreditPageQuery, request.GET)
+    return render(request, "overview/credit.html", credit_context(workflow, read_record(CreditPageQuery, request.GET)))
+
+
+def credit_context(workflow: Workflow, query: CreditPageQuery) -> dict[str, Any]:
     asked = credit_of_sides(workflow, [query.side] if query.side else list(Side))
     silent = [side for side, found in asked.items() if not found.runs_by_label]
     sides = {side: found for side, found in asked.items() if side not in silent} or dict([asked.popitem()])
@@ -86,7 +89,7 @@ def credit(request: PageRequest, pk: int) -> HttpResponse:
     columns = version_page.rows[::-1]
     has_unlabelled = any(step.unlabelled.runs for found in sides.values() for step in found.steps)
     lines = {side: _Lines(workflow, side, found, columns, has_unlabelled) for side, found in sides.items()}
-    context = {
+    return {
         "workflow": workflow,
         "query": query,
         "silent": silent,
@@ -106,7 +109,6 @@ def credit(request: PageRequest, pk: int) -> HttpResponse:
         "step_page": step_page,
         "version_page": version_page,
     }
-    return render(request, "overview/credit.html", context)
 
 
 def _findings(side: Side, step: StepCredit) -> list[Finding]:

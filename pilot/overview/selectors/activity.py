@@ -2,28 +2,29 @@
 
 import time
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from urllib.parse import urlencode
 
 from pilot.core.records.vocabulary import COMPARED, MISSING, Verdict
 from pilot.core.times import DAY, day_label
-from pilot.runs.counts.selectors import counts_by_day, no_verdicts, verdict_totals
+from pilot.runs.counts.selectors import counts_by_day, no_verdicts
 from pilot.runs.models import Automation
+
+RECENT_DAYS = 14
 
 
 @dataclass
 class Activity:
-    """Verdicts by UTC day, for one automation or for several together."""
+    """One automation's verdicts, by UTC day."""
 
     first_day: int
     days: int
-    automation: Automation | None = None
+    automation: Automation
     by_day: dict[int, Counter[str]] = field(default_factory=dict)
     anomalies: int = 0
     current_only: int = 0
     shadow_only: int = 0
-    all_time: int = 0
 
     @property
     def since(self) -> str:
@@ -44,8 +45,7 @@ class Activity:
     @property
     def refs(self) -> str:
         """The query string that names its automation."""
-        automation = self.automation
-        return urlencode({"project_id": automation.project.ref, "automation_id": automation.ref}) if automation else ""
+        return urlencode({"project_id": self.automation.project.ref, "automation_id": self.automation.ref})
 
     @property
     def never_pairs(self) -> bool:
@@ -76,14 +76,4 @@ def activities(automations: Sequence[Automation], days: int) -> list[Activity]:
         activity.anomalies += counted.anomalies
         activity.current_only += counted.current_only
         activity.shadow_only += counted.shadow_only
-    for automation_id, verdicts in verdict_totals(found).items():
-        found[automation_id].all_time = verdicts.total()
     return list(found.values())
-
-
-def together(parts: Iterable[Activity], days: int) -> Activity:
-    whole = Activity(time.time_ns() // DAY - days + 1, days)
-    for part in parts:
-        for day, verdicts in part.by_day.items():
-            whole.by_day.setdefault(day, Counter()).update(verdicts)
-    return whole

@@ -10,6 +10,7 @@ from pilot.web.api import Answer
 
 Phase = Literal["not_started", "shadowing", "ready", "proposed", "cut_over", "rolled_back"]
 PHASES: tuple[Phase, ...] = get_args(Phase)
+Sort = Literal["name", "phase", "owner", "due", "ready_on", "late"]
 
 
 class StatusQuery(Record):
@@ -30,6 +31,10 @@ class StatusRow(Answer):
     ready_on: date | None = Field(description="In UTC, at the recent pace. Null if time alone will not get it there.")
     late: bool = Field(description="It is not cut over, and its due date has passed or lies before `ready_on`.")
     proposal: int | None = Field(description="The id of the decision that waits.")
+
+    @property
+    def is_unwell(self) -> bool:
+        return self.phase == "cut_over" and self.verdict not in (ReadinessVerdict.READY, None)
 
 
 class Status(Answer):

@@ -1,72 +1,133 @@
+"""The database works out each phase, so that counting, filtering and sorting read no row that is not shown."""
+
 import re
 import time
+from collections import Counter
+from collections.abc import Mapping
 from datetime import date
+from typing import Any
 
-from pilot.core.actor import Actor
+from django.db.models import Case, Count, Exists, F, OuterRef, Q, QuerySet, Subquery, TextField, Value, When
+from django.db.models.functions import NullIf, StrIndex
+
+from pilot.core.actor import SYSTEM, Actor
 from pilot.core.readiness import ReadinessVerdict
 from pilot.core.readiness.advice import REPORT_BOTH_SIDES
 from pilot.core.times import from_ns
 from pilot.cutover.decisions.selectors import proposed_decisions
-from pilot.cutover.models import LastReadiness
-from pilot.cutover.readiness.last_known import recent_readiness
-from pilot.programme.status.schemas import Phase, Status, StatusQuery, StatusRow
-from pilot.runs.automations.selectors import started_automations, visible_automations
+from pilot.cutover.readiness.documents import Readiness
+from pilot.cutover.readiness.last_known import NOT_READY, judge_changed, known
+from pilot.programme.status.schemas import Phase, Sort, Status, StatusQuery, StatusRow
+from pilot.runs.automations.selectors import has_a_run, visible_automations
 from pilot.runs.models import Automation
 
 _END_OF_A_SENTENCE = re.compile(r"(?<=\.) (?=[A-Z])")
+_SECONDS_FOR_ONE = 1
+# After any cutover in trouble, what is nearest to a decision comes first, and what is done comes last.
+_BY_URGENCY: tuple[Phase, ...] = ("proposed", "ready", "rolled_back", "shadowing", "not_started", "cut_over")
+_NAME = ("project__ref", "ref")
 
 
 def read_status(actor: Actor, query: StatusQuery, *, seconds: float) -> Status:
-    """By project and name. Sandboxes are no migrations. `seconds` may go on judging what has just changed."""
-    found = visible_automations(actor).filter(is_sandbox=False, archived=query.archived)
+    """By project and name. `seconds` may go on judging what has just changed."""
+    standings = Standings.judging(chosen_automations(actor, query), seconds)
+    return Status(as_of=standings.today, results=standings.rows())
+
+
+def chosen_automations(actor: Actor, query: StatusQuery, *, sandboxes: bool = False) -> QuerySet[Automation]:
+    """Sandboxes are no migrations."""
+    found = visible_automations(actor).filter(is_sandbox=sandboxes, archived=query.archived)
     found = found.filter(project__ref=query.project_id) if query.project_id else found
-    found = found.filter(owner=query.owner) if query.owner else found
-    automations, started = list(found.order_by("project__ref", "ref")), started_automations(found)
-    readiness = recent_readiness([one for one in automations if one.pk in started], seconds)
-    proposals = dict(proposed_decisions(actor).values_list("automation_id", "pk"))
-    today = from_ns(time.time_ns()).date()
-    rows = [_row(one, one.pk in started, readiness.get(one.pk), proposals.get(one.pk), today) for one in automations]
-    return Status(as_of=today, results=rows)
+    return found.filter(owner=query.owner) if query.owner else found
 
 
-def _row(
-    automation: Automation, has_runs: bool, last: LastReadiness | None, proposal: int | None, today: date
-) -> StatusRow:
-    phase = _phase(automation, has_runs, last, proposal)
-    due, ready_on = automation.due, last.ready_on if last else None
-    unjudged = None if has_runs else ReadinessVerdict.INSUFFICIENT_EVIDENCE
+def status_of(automation: Automation, readiness: Readiness | None = None) -> StatusRow | None:
+    """`readiness` saves judging it again. None if it has just been withdrawn."""
+    one = visible_automations(SYSTEM).filter(pk=automation.pk)
+    standings = Standings(one, {automation.pk: readiness}) if readiness else Standings.judging(one, _SECONDS_FOR_ONE)
+    return next(iter(standings.rows()), None)
+
+
+class Standings:
+    """Where some automations stand."""
+
+    def __init__(self, automations: QuerySet[Automation], judged: Mapping[int, Readiness]) -> None:
+        self.today, self._judged = from_ns(time.time_ns()).date(), judged
+        self._proposals = proposed_decisions(SYSTEM).filter(automation=OuterRef("pk")).values("pk")
+        self._found: QuerySet[Any] = automations.annotate(
+            verdict=known("verdict", judged), ready_on=known("ready_on", judged), has_runs=has_a_run()
+        ).annotate(phase=self._phase(), late=self._late(self.today))
+
+    @classmethod
+    def judging(cls, automations: QuerySet[Automation], seconds: float) -> "Standings":
+        return cls(automations, judge_changed(automations.filter(has_a_run()), seconds))
+
+    def counts(self) -> Counter[tuple[Phase, bool]]:
+        """By phase and lateness."""
+        counted = self._found.values_list("phase", "late").annotate(n=Count("pk"))
+        return Counter({(phase, late): n for phase, late, n in counted})
+
+    def rows(
+        self, sort: Sort = "name", reverse: bool = False, part: slice = slice(None), **only: Any
+    ) -> list[StatusRow]:
+        """`only` may name a `phase`, and `late`."""
+        found = self._found.filter(**only).order_by(*self._ordering(sort, reverse))
+        found = found.annotate(advice=known("next_step", self._judged), proposal=Subquery(self._proposals[:1]))
+        names = ("owner", "due", "phase", "verdict", "advice", "ready_on", "late", "proposal", "has_runs")
+        return [_row(one) for one in found.values("pk", *_NAME, *names)[part]]
+
+    def _phase(self) -> Case:
+        return Case(
+            When(stage=Automation.Stage.CUT_OVER, then=Value("cut_over")),
+            When(Exists(self._proposals), then=Value("proposed")),
+            When(verdict=ReadinessVerdict.READY.value, then=Value("ready")),
+            When(stage=Automation.Stage.ROLLED_BACK, then=Value("rolled_back")),
+            When(has_runs=True, then=Value("shadowing")),
+            default=Value("not_started"),
+        )
+
+    @staticmethod
+    def _late(today: date) -> Case:
+        return Case(
+            When(Q(stage=Automation.Stage.CUT_OVER) | Q(due=None), then=False),
+            When(Q(due__lt=today) | Q(due__lt=F("ready_on")), then=True),
+            default=False,
+        )
+
+    @staticmethod
+    def _ordering(name: Sort, reverse: bool) -> list[Any]:
+        keys: list[Any]
+        if name == "name":
+            keys = [F(key) for key in _NAME]
+        elif name == "phase":
+            # Spelled as a search in text, so that the phase is worked out once for each row.
+            rank = StrIndex(Value(" ".join(_BY_URGENCY)), F("phase"))
+            is_unwell = Q(stage=Automation.Stage.CUT_OVER, verdict__in=NOT_READY)
+            keys = [Case(When(is_unwell, then=0), default=rank), F("due")]
+        elif name == "late":
+            keys = [Case(When(late=True, then=0), default=1), F("due")]
+        else:
+            keys = [NullIf("owner", Value(""), output_field=TextField()) if name == "owner" else F(name)]
+        return [*(key.desc(nulls_last=True) if reverse else key.asc(nulls_last=True) for key in keys), *_NAME]
+
+
+def _row(one: dict[str, Any]) -> StatusRow:
     return StatusRow(
-        id=automation.pk,
-        project_id=automation.project.ref,
-        automation_id=automation.ref,
-        owner=automation.owner or None,
-        due=due,
-        phase=phase,
-        verdict=ReadinessVerdict(last.verdict) if last else unjudged,
-        next_step=_next_step(phase, has_runs, last, proposal),
-        ready_on=ready_on,
-        late=phase != "cut_over" and due is not None and due < max(today, ready_on or today),
-        proposal=proposal,
+        id=one["pk"],
+        project_id=one["project__ref"],
+        automation_id=one["ref"],
+        owner=one["owner"] or None,
+        verdict=one["verdict"] if one["has_runs"] else ReadinessVerdict.INSUFFICIENT_EVIDENCE,
+        next_step=_next_step(one),
+        **{name: one[name] for name in ("due", "phase", "ready_on", "late", "proposal")},
     )
 
 
-def _phase(automation: Automation, has_runs: bool, last: LastReadiness | None, proposal: int | None) -> Phase:
-    if automation.stage == Automation.Stage.CUT_OVER:
-        return "cut_over"
-    if proposal:
-        return "proposed"
-    if last and last.verdict == ReadinessVerdict.READY:
-        return "ready"
-    if automation.stage == Automation.Stage.ROLLED_BACK:
-        return "rolled_back"
-    return "shadowing" if has_runs else "not_started"
-
-
-def _next_step(phase: Phase, has_runs: bool, last: LastReadiness | None, proposal: int | None) -> str:
-    if phase == "proposed":
-        return f"Approve or decline decision {proposal}."
-    if phase == "ready":
+def _next_step(one: dict[str, Any]) -> str:
+    if one["phase"] == "proposed":
+        return f"Approve or decline decision {one['proposal']}."
+    if one["phase"] == "ready":
         return "Propose the cutover."
-    if last is None:
-        return "Wait a moment for its readiness to be judged." if has_runs else REPORT_BOTH_SIDES
-    return _END_OF_A_SENTENCE.split(last.next_step, 1)[0]
+    if not one["has_runs"]:
+        return REPORT_BOTH_SIDES
+    return _END_OF_A_SENTENCE.split(one["advice"] or "Wait a moment for its readiness to be judged.", 1)[0]

@@ -4,11 +4,13 @@ from collections.abc import Collection
 from typing import Any
 
 from django.db.models import Exists, OuterRef, QuerySet, Subquery
+from django.db.models.functions import Coalesce
 
 from pilot.access.models import Project
 from pilot.core.actor import Actor
 from pilot.core.errors import RefusedError
 from pilot.core.readiness.loosening import shown
+from pilot.core.records.vocabulary import Side
 from pilot.core.revisions import Shown
 from pilot.core.settings import AutomationSettings, flattened, resolved
 from pilot.runs.models import Automation, ReportedVersion, Run
@@ -41,9 +43,21 @@ def with_newest_run(automations: QuerySet[Automation]) -> list[tuple[Automation,
     return [(found, found.newest_ns) for found in automations.annotate(newest_ns=Subquery(newest))]
 
 
-def started_automations(automations: QuerySet[Automation]) -> set[int]:
-    """The ids of those that have a run."""
-    return set(automations.filter(Exists(Run.objects.filter(automation=OuterRef("pk")))).values_list("pk", flat=True))
+def has_a_run() -> Exists:
+    """For a query of automations, as is the next."""
+    return Exists(Run.objects.filter(automation=OuterRef("pk")))
+
+
+def first_run_ns() -> Subquery:
+    return Subquery(Run.objects.filter(automation=OuterRef("pk")).order_by("time_ns").values("time_ns")[:1])
+
+
+def first_runs_of_labels(automation: Automation, most: int) -> list[tuple[str, int]]:
+    """The shadow's newest labels, each with the time of its first run."""
+    first = Run.objects.filter(shadow_version=OuterRef("pk")).order_by("time_ns").values("time_ns")[:1]
+    labelled = reported_versions(automation).filter(side=Side.SHADOW).exclude(label="")
+    found = labelled.annotate(first_ns=Coalesce("pruned_first_ns", Subquery(first))).values_list("label", "first_ns")
+    return [(label, first_ns) for label, first_ns in found[:most] if first_ns]
 
 
 def automations_named(project_ids: Collection[int], refs: Collection[str]) -> QuerySet[Automation]:

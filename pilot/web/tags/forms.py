@@ -5,9 +5,7 @@ from typing import Any
 from django import template
 from django.template import Context
 from django.template.loader import render_to_string
-from django.urls import NoReverseMatch, reverse
-from django.utils.html import format_html
-from django.utils.safestring import SafeString
+from django.urls import reverse
 
 register = template.Library()
 
@@ -37,14 +35,3 @@ def form(
             "csrf_token": context.get("csrf_token"),
         },
     )
-
-
-@register.simple_tag(takes_context=True)
-def nav_link(context: Context, route: str, label: str) -> SafeString:
-    try:
-        address = reverse(route)
-    except NoReverseMatch:
-        return SafeString()
-    here = context["request"].path
-    is_current = here == address or (address != "/" and here.startswith(address))
-    return format_html('<a href="{}"{}>{}</a>', address, SafeString(' aria-current="page"' * is_current), label)

@@ -34,7 +34,7 @@ def test_two_people_go_from_a_mismatch_through_a_rule_to_an_approved_cutover(ser
     expect(proposer.get_by_role("button", name="Approve the cutover")).to_have_count(0)
 
     reviewer = visitor.sign_in(server, "admin")
-    reviewer.get_by_role("navigation").get_by_role("link", name="Decisions").click()
+    reviewer.get_by_role("navigation", name="Main").get_by_role("link", name="Decisions").click()
     reviewer.get_by_role("link", name=f"Cut over {project} / billing").click()
     expect(reviewer.locator("#loosened").get_by_text("the new engine says done")).to_be_visible()
     reviewer.get_by_label("Reason").fill("the rule is harmless")

@@ -8,10 +8,10 @@ from pilot.core.errors import RefusedError
 from pilot.core.revisions import revision_of
 from pilot.core.roles import Capability
 from pilot.cutover.models import Decision
-from pilot.cutover.readiness.display import loosenings_context, readiness_context
+from pilot.cutover.readiness.display import live_charts, loosenings_context, readiness_context
 from pilot.cutover.readiness.loosenings import loosenings_of
 from pilot.cutover.readiness.schemas import Justification
-from pilot.cutover.readiness.selectors import periods_of, readiness_from
+from pilot.cutover.readiness.selectors import readiness_from
 from pilot.cutover.readiness.services import restart_evidence
 from pilot.formats.wire import parse_json
 from pilot.runs.automations.selectors import shown_of_automation, visible_automations
@@ -25,9 +25,10 @@ from pilot.web.pages import PageRequest, done, page
 def readiness(request: PageRequest, pk: int) -> HttpResponse:
     evidence = read_evidence(get_object_or_404(visible_automations(request.actor), pk=pk).pk, time.time_ns())
     automation, judged = evidence.automation, readiness_from(evidence)
-    periods = [period.model_dump(mode="json") for period in periods_of(evidence)]
     context = {
-        **readiness_context(judged.model_dump(mode="json"), periods, linked=True),
+        **readiness_context(judged.model_dump(mode="json"), linked=True),
+        "judged": judged,
+        "charts": live_charts(evidence),
         "automation": automation,
         "settings_revision": revision_of(shown_of_automation(automation)),
         **loosenings_context([one.model_dump(mode="json") for one in loosenings_of(evidence, judged)]),
