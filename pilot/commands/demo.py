@@ -12,7 +12,7 @@ from pilot.commands import serve
 
 _HOST = "127.0.0.1"
 _VISITOR = "demo"
-_STORIES = ("runs", "versions", "cutover", "durable")
+_STORIES = ("programme", "runs", "versions", "cutover", "durable")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -19,6 +19,7 @@ from pilot.versions.services import submit_version
 
 _PROJECT = "payments"
 _PAYOUT_STEPS = ("collect-balances", "screen-recipients", "send-transfers")
+_COUNTRIES = ("de", "fr", "nl", "ch"), (5, 3, 2, 1)  # and their weights
 
 Report = dict[str, Any]
 
@@ -59,11 +60,13 @@ def _ready_and_proposed(users: DemoUsers) -> None:
 
 
 def _diverging(users: DemoUsers) -> None:
+    """The port rounds down the tax of Swiss invoices, which only their tag gives away."""
     reports = []
     for number, current, shadow in _runs(users, "tax-invoices", "invoice", count=240, days=9):
-        tax_cents = users.random.randrange(150, 9000)
-        rounds_down = number > 100 and number % 19 == 0
-        current["fields"], shadow["fields"] = {"tax_cents": tax_cents}, {"tax_cents": tax_cents - rounds_down}
+        tax_cents, country = users.random.randrange(150, 9000), users.random.choices(*_COUNTRIES)[0]
+        current["tags"] = {"country": country, "channel": users.random.choice(("web", "app", "phone"))}
+        lost_cents = tax_cents % 5 * (country == "ch")
+        current["fields"], shadow["fields"] = {"tax_cents": tax_cents}, {"tax_cents": tax_cents - lost_cents}
         if number % 60 == 30:
             current["status"] = shadow["status"] = "failed"
         reports += [current, shadow]

@@ -104,10 +104,8 @@ def _runs(users: DemoUsers, workflow: str, sides: list[tuple[_Ran, _Ran]]) -> li
 def _outcome(users: DemoUsers, ran: _Ran, number: int) -> dict[str, Any]:
     steps: list[dict[str, Any]] = []
     status = "completed"
-    for place, step_id in enumerate(ran.step_ids):
-        steps.append(
-            {"step_id": step_id, "status": "ok", "duration_ms": round(users.random.lognormvariate(4 + place / 2, 0.4))}
-        )
+    for step_id in ran.step_ids:
+        steps.append({"step_id": step_id, "status": "ok", "duration_ms": round(users.random.lognormvariate(5, 0.4))})
         if step_id == "charge card" and number % ran.declines_every == 0:
             steps[-1] |= {"status": "failed", "failure_category": "timeout"}
             status = "failed"

@@ -19,6 +19,8 @@ def test_the_five_automations_tell_their_stories_and_the_proposal_can_be_approve
     agent = api.one("automations/", automation_id="fix-bugs")["id"]
     assert "“test” accounts for it" in api.get(f"automations/{agent}/rates/")["finding"]
     assert LastReadiness.objects.get(automation__ref="nightly-ledger-close").next_step.startswith("Backfill")
+    [tag] = api.one("divergences/", automation_id="tax-invoices")["explained_by"]
+    assert (tag["key"], tag["value"]) == ("country", "ch")
     assert api.one("imports/")["accepted"] == 9
     approved = api.ok("POST", f"decisions/{Decision.objects.get(state='proposed').pk}/approve/", WHY)
     assert (approved["state"], approved["evidence"]["readiness"]["reruns"]) == ("approved", 1)

@@ -39,6 +39,7 @@ def submit_decision(actor: Actor, request: NewDecision) -> Decision:
             reason=request.reason,
             override=[name.value for name in CheckName if name in request.override],
             proposed_by=actor.name,
+            proposed_ns=time.time_ns(),
         )
         if decision.action == Decision.Action.CUT_OVER:
             _propose(actor, decision, request.revision)
