@@ -2,7 +2,7 @@ import re
 
 from pilot.cutover.readiness.services import refresh_all
 from pilot.sources.models import EngineSource
-from tests.cutover.history import WHY, cut_over, diverge, make_ready, propose, push
+from tests.cutover.history import WHY, cut_over, diverge, make_ready, propose, push, readiness
 from tests.support.reports import ago, both, observed
 
 
@@ -49,6 +49,7 @@ def test_a_mismatch_after_a_cutover_comes_first_and_a_silent_old_side_is_no_trou
     diverge(api)
     refresh_all()
     assert waiting(signed_in()) == ["cutover", "new"]
+    assert readiness(api)["next_step"] in signed_in().get("/inbox/").text
 
 
 def test_a_source_waits_while_it_is_behind(api, signed_in):

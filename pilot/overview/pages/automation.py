@@ -45,9 +45,11 @@ def summary(request: PageRequest, pk: int) -> HttpResponse:
     [activity], charts = activities([automation], query.days), live_charts(evidence)
     named = RunFilter.model_construct(project_id=automation.project.ref, automation_id=automation.ref)
     divergences = open_divergences().filter(automation=automation).order_by("-count", "pk")
+    judged = readiness_from(evidence)
     context = {
         "automation": automation,
-        "judged": readiness_from(evidence),
+        "judged": judged,
+        "finding": next((one.detail for one in judged.checks if one.name == judged.next_check), judged.summary),
         "query": query,
         "ranges": _RANGES,
         "activity": activity,

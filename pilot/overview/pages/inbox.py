@@ -64,8 +64,8 @@ def _name(automation: Automation) -> str:
 
 
 def _failing(automation: Automation) -> Item:
-    summary = vars(automation)["summary"]
-    return Item("cutover", "bad", _name(automation), summary, reverse("readiness", args=[automation.pk]))
+    next_step = vars(automation)["next_step"]
+    return Item("cutover", "bad", _name(automation), next_step, reverse("readiness", args=[automation.pk]))
 
 
 def _proposal(one: Decision) -> Item:

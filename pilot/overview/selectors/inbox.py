@@ -32,7 +32,7 @@ class Inbox:
         """Cutovers that were not well when last judged."""
         found = visible_automations(self._actor).filter(stage=Automation.Stage.CUT_OVER, archived=False)
         unwell = found.filter(last_readiness__verdict__in=NOT_READY)
-        return unwell.annotate(summary=F("last_readiness__summary")).order_by("project__ref", "ref")
+        return unwell.annotate(next_step=F("last_readiness__next_step")).order_by("project__ref", "ref")
 
     def cutovers(self) -> QuerySet[Decision]:
         """Those that this user may approve."""
