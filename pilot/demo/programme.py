@@ -12,12 +12,16 @@ from pilot.cutover.decisions.schemas import Action, NewDecision
 from pilot.cutover.decisions.services import approve_decision, submit_decision
 from pilot.cutover.readiness.schemas import Justification
 from pilot.demo.users import DemoUsers
+from pilot.engines.faults import SourceFault
+from pilot.engines.pulling.turns import PageRead, TurnRequest
 from pilot.programme.config.file import read_config
 from pilot.programme.config.services import apply_config
 from pilot.runs.automations.selectors import named_automation
 from pilot.runs.ingest.services import ingest
 from pilot.runs.triage.schemas import NewWaiver
 from pilot.runs.triage.waivers import waive_runs
+from pilot.sources.following.selectors import visible_sources
+from pilot.sources.following.services import end_turn, take_turn
 
 Report = dict[str, Any]
 
@@ -84,6 +88,7 @@ def fill(users: DemoUsers) -> None:
         apply_config(users.reviewer, read_config(_config(users.now)))
     _cut_over(users)
     _under_way(users)
+    _locked_out(users)
 
 
 def _config(now: datetime) -> str:
@@ -123,6 +128,15 @@ def _under_way(users: DemoUsers) -> None:
     ingest(users.reporter, "observations", reports)
     waiver = NewWaiver(reason="The new cluster was down for eight hours, for an upgrade.")
     waive_runs(users.reviewer, named_automation(users.reviewer, _PROJECT, _INTERRUPTED), waiver)
+
+
+def _locked_out(users: DemoUsers) -> None:
+    """An automation is late to start, because its engine turns the source away."""
+    named = {"project_id": "warehouse", "name": "old", "side": "current", "automations": ["print-labels"]}
+    reader = {"engine": "airflow", "settings": "0" * 16, "reader": "0" * 16, "every_seconds": 60}
+    turn = take_turn(users.reporter, TurnRequest.model_validate(named | reader))
+    refused = PageRead(revision=turn.revision, fault=SourceFault.UNAUTHORIZED)
+    end_turn(users.reporter, visible_sources(users.reporter).get(pk=turn.id), refused)
 
 
 def _nights(days_ago: Iterable[int]) -> list[int]:

@@ -21,4 +21,5 @@ def test_the_programme_has_a_past_a_sampled_shadow_and_a_waived_outage(api):
     assert (sampled["compared"], waived["waived"]) == (30, 8)
     assert sampled["missing_shadow"] > 80
     assert sampled["unmet"] == waived["unmet"] == ["agreement"]
+    assert api.one("sources/")["state"] == "behind"
     assert len({one["decided_at"][:10] for one in api.get("decisions/")["results"]}) == 6

@@ -39,19 +39,20 @@ def demo(tmp_path_factory):
 
 
 def examples(demo):
-    """Of each kind of object, one in each state that the demo has."""
+    """Of each kind of object, one in each state that the demo has; and the automations by name."""
     ids = {"users": [1]}
-    for noun in {route.noun for route in routes() if route.noun} - {"users", "tokens"}:
+    for noun in {route.noun for route in routes() if route.noun} - {"users", "tokens", "automations"}:
         if noun == "runs":
             rows = [
                 row for verdict in ("mismatch", "excused") for row in demo.get(f"runs/?verdict={verdict}")["results"]
             ]
         else:
             rows = demo.get(f"{noun}/")["results"]
-        ids[noun] = list(
-            {row.get("state") or row.get("verdict") or row.get("stage"): row["id"] for row in rows}.values()
-        )
-    return ids
+        ids[noun] = list({row.get("state") or row.get("verdict"): row["id"] for row in rows}.values())
+    # The first has the most on its tabs. The others are in each phase, or are compared by rates.
+    named = {row["automation_id"]: row["id"] for row in demo.get("status/")["results"]}
+    shown = ("tax-invoices", "seller-payouts", "ad-spend", "stock-snapshot", "chargebacks", "fix-bugs")
+    return ids | {"automations": [named[name] for name in shown]}, named
 
 
 def faults_of(page, address):
@@ -71,8 +72,9 @@ def faults_of(page, address):
 
 
 def test_every_page_of_the_demo_is_accessible_quiet_and_fits_a_phone(demo, visitor):
-    ids = examples(demo)
-    addresses = ["/account/", "/login/"]
+    ids, named = examples(demo)
+    addresses = ["/account/", "/login/", "/runs/?project_id=payments&automation_id=tax-invoices"]
+    addresses += [f"/automations/{named['fulfilment']}/steps/", f"/automations/{named['search-index']}/coverage/"]
     for route in routes():
         if "GET" in route.needs and not route.is_api and route.pattern not in {*DOWNLOADS, "workflows/compare/"}:
             is_main_view = route.pattern.endswith(("<int:pk>/", "readiness/"))
