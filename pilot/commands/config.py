@@ -48,15 +48,21 @@ def _export(project: str, url: str | None) -> str:
 
 
 def _apply_at_home(source: str, *, dry_run: bool) -> list[dict[str, Any]]:
-    from pilot.config.boot import boot
+    from pilot.config.boot import NoHomeError, boot
 
-    boot()
+    has_a_home = True
+    try:
+        boot(create=not dry_run)
+    except NoHomeError:
+        has_a_home = False
     from pilot.core.actor import LOCAL
     from pilot.programme.config.file import read_config
-    from pilot.programme.config.plan import plan_config
+    from pilot.programme.config.plan import plan_config, plan_from_nothing
     from pilot.programme.config.services import apply_config
 
-    return [change.model_dump() for change in (plan_config if dry_run else apply_config)(LOCAL, read_config(source))]
+    wanted = read_config(source)
+    changes = (plan_config if dry_run else apply_config)(LOCAL, wanted) if has_a_home else plan_from_nothing(wanted)
+    return [change.model_dump() for change in changes]
 
 
 def _as_text(changes: list[dict[str, Any]], *, dry_run: bool) -> str:

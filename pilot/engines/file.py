@@ -1,8 +1,5 @@
 """Reads a file of sources."""
 
-import json
-import re
-import tomllib
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -11,15 +8,14 @@ from pilot.core.errors import Problem, RefusedError
 from pilot.core.validation.base import Record
 from pilot.engines.registry import ENGINES
 from pilot.engines.settings import Pick, Pipeline, Source
-from pilot.formats.reports.keys import shown
+from pilot.formats.toml_files import key_path, parse_toml, read_text, under
 
-_MAX_BYTES = 2**20
 _SECRETS = {"password": "password_env", "token": "token_env", "api_key": "token_env"}
 
 
 def load_sources(path: Path, option: str | None = None) -> dict[str, Source]:
     """By name. A refusal lists each fault under its key, with no value. `option` stands for the file in it."""
-    document = _parse(path, option)
+    document = parse_toml(read_text(path, option), option)
     tables = document.get("sources")
     if document.keys() != {"sources"} or not isinstance(tables, dict) or not tables:
         raise RefusedError("no_sources", "must hold tables such as [sources.old], and nothing else", option)
@@ -28,27 +24,10 @@ def load_sources(path: Path, option: str | None = None) -> dict[str, Source]:
         try:
             sources[name] = _source(name, table)
         except RefusedError as refusal:
-            problems += _under(_key("sources", name), refusal)
+            problems += under(key_path("sources", name), refusal)
     if problems:
         raise RefusedError.of(problems)
     return sources
-
-
-def _parse(path: Path, option: str | None) -> dict[str, Any]:
-    try:
-        with path.expanduser().open("rb") as file:
-            data = file.read(_MAX_BYTES + 1)
-        if len(data) <= _MAX_BYTES:
-            return tomllib.loads(data.decode(json.detect_encoding(data)))
-        cause = "is larger than 1 MiB"
-    except OSError as error:
-        cause = f"cannot be read: {error.strerror}"
-    except UnicodeDecodeError:
-        cause = "is not UTF-8; save it as UTF-8"
-    except (ValueError, RecursionError) as error:
-        place = re.search(r"line \d+, column \d+", str(error))
-        cause = f"is not valid TOML at {place[0] if place else 'its end'}"
-    raise RefusedError("unreadable_file", cause, option)
 
 
 def _source(name: str, table: Any) -> Source:
@@ -74,18 +53,10 @@ def _inner_problems(table: dict[str, Any]) -> Iterator[Problem]:
             try:
                 _check(record, inner)
             except RefusedError as refusal:
-                yield from _under(_key(kind, name), refusal)
+                yield from under(key_path(kind, name), refusal)
 
 
 def _check(record: type[Record], table: Any) -> None:
     if isinstance(table, dict) and (problems := list(_inner_problems(table))):
         raise RefusedError.of(problems)
     record.model_validate(table)
-
-
-def _key(parent: str, name: str) -> str:
-    return f"{parent}.{shown(name, 'NAME')}"
-
-
-def _under(key: str, refusal: RefusedError) -> list[Problem]:
-    return [Problem(f"{key}.{one.field}" if one.field else key, one.rule, one.message) for one in refusal.problems]

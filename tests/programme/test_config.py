@@ -104,3 +104,24 @@ def test_the_commands_work_against_a_server(server):
     assert 'owner = "team-orders"' in server.command("config", "export", project, *remote, **token).stdout
     report = server.command("status", project, "--output", "markdown", *remote, **token).stdout
     assert f"| {project} / billing | not started | team-orders | 2030-02-01 | - | Send reports" in report
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "projects.shop.automations.other.grace_seconds = 5",
+        "[projects]\nshop.automations.other = { grace_seconds = 5 }",
+        "projects = { shop = { automations = { other = { grace_seconds = 5 } } } }",
+    ],
+)
+def test_naming_only_an_automation_leaves_its_project_alone_however_it_is_spelled(api, source):
+    apply(api, FILE)
+    assert {automation for automation, *_ in apply(api, source)} == {"other"}
+
+
+def test_a_dry_run_makes_no_home(server, tmp_path):
+    (tmp_path / "pilot.toml").write_text(FILE)
+    nowhere = {"PILOT_HOME": str(tmp_path / "home"), "PILOT_DATABASE_URL": ""}
+    planned = server.command("config", "apply", str(tmp_path / "pilot.toml"), "--dry-run", **nowhere)
+    assert "Would make 7 changes, with 2 loosenings." in planned.stdout
+    assert not (tmp_path / "home").exists()

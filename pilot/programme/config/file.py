@@ -1,8 +1,9 @@
 """What a config file says. It is checked whole, with no look at the database."""
 
-import json
+import re
 import tomllib
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Annotated, Any, TypeVar
 
@@ -19,6 +20,7 @@ T = TypeVar("T")
 Tables = Annotated[dict[str, Any], mapping_of_at_most(5000)]
 _MOST_PROBLEMS = 20
 _MOST_PROJECTS = 200
+_HEADER = re.compile(r"^[ \t\ufeff]*(\[[^\r\n]*)", re.MULTILINE)
 
 
 class RuleTable(ComparisonRule):
@@ -65,25 +67,27 @@ def read_config(source: str) -> dict[str, WantedProject]:
             problems.extend(under(key_path(*path), refusal))
             return None
 
-    wanted = {}
-    for ref, table in _File.model_validate(parse_toml(source, None)).projects.items():
+    projects, wanted = _File.model_validate(parse_toml(source, None)).projects, {}
+    with_a_header = _with_a_header(source)
+    for ref, table in projects.items():
         if project := checked(ProjectTable.model_validate, table, "projects", ref):
             automations = {
                 name: automation
                 for name, own in project.automations.items()
                 if (automation := checked(AutomationTable.model_validate, own, "projects", ref, "automations", name))
             }
-            is_named = table.keys() != {"automations"} or _has_a_header(source, ref)
+            is_named = table.keys() != {"automations"} or ref in with_a_header
             wanted[ref] = WantedProject(project if is_named else None, automations)
     if problems:
         raise RefusedError.of(problems[:_MOST_PROBLEMS])
     return wanted
 
 
-def _has_a_header(source: str, ref: str) -> bool:
-    """`[projects.a.automations.b]` alone must not empty the project's own settings. A header cannot stand twice."""
-    try:
-        tomllib.loads(f"{source.removeprefix(chr(0xFEFF))}\n[projects.{json.dumps(ref, ensure_ascii=False)}]")
-    except tomllib.TOMLDecodeError:
-        return True
-    return False
+def _with_a_header(source: str) -> set[str]:
+    """The projects that have a `[projects.NAME]` line. Naming only its automations must not empty a project."""
+    refs: set[str] = set()
+    for line in _HEADER.findall(source):
+        with suppress(ValueError, RecursionError):  # a line of an array
+            if isinstance(projects := tomllib.loads(line).get("projects"), dict):
+                refs.update(ref for ref, table in projects.items() if not table)
+    return refs

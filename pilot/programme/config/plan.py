@@ -6,6 +6,7 @@ from typing import Any
 
 from pydantic import Field
 
+from pilot.access.models import Project
 from pilot.access.selectors import named_project
 from pilot.core.actor import SYSTEM, Actor
 from pilot.core.errors import RefusedError
@@ -37,9 +38,17 @@ def plan_config(actor: Actor, wanted: dict[str, WantedProject], just_made: Colle
     """`just_made` has the projects that exist only so that they can be locked."""
     for ref in wanted:
         actor.require(Capability.READ, ref)
-    return [
-        change for ref, project in wanted.items() for change in _of_a_project(ref, project, is_new=ref in just_made)
-    ]
+    changes: list[Change] = []
+    for ref, table in wanted.items():
+        automations = {one.ref: one for one in visible_automations(SYSTEM).filter(project__ref=ref)}
+        project = None if ref in just_made else named_project(ref)
+        changes += _of_a_project(ref, table, project, automations, rules_by_automation(ref))
+    return changes
+
+
+def plan_from_nothing(wanted: dict[str, WantedProject]) -> list[Change]:
+    """As a new home would answer, with no database."""
+    return [one for ref, table in wanted.items() for one in _of_a_project(ref, table, None, {}, defaultdict(list))]
 
 
 def rule_changes(present: Sequence[Rule], wanted: Sequence[RuleTable]) -> tuple[list[Rule], list[RuleTable]]:
@@ -60,12 +69,17 @@ def rules_by_automation(project_ref: str) -> defaultdict[str, list[Rule]]:
     return rules
 
 
-def _of_a_project(ref: str, wanted: WantedProject, *, is_new: bool) -> Iterator[Change]:
-    project, own, rules = named_project(ref), wanted.own, rules_by_automation(ref)
-    automations = {one.ref: one for one in visible_automations(SYSTEM).filter(project__ref=ref)}
+def _of_a_project(
+    ref: str,
+    wanted: WantedProject,
+    project: Project | None,
+    automations: dict[str, Automation],
+    rules: defaultdict[str, list[Rule]],
+) -> Iterator[Change]:
+    own = wanted.own
     old, categories = (project.defaults, project.failure_categories) if project else ({}, [])
     new = own.layer if own else old
-    lines: dict[str, list[Line]] = {"": [] if project and not is_new else [("add the project", False)]}
+    lines: dict[str, list[Line]] = {"": [] if project else [("add the project", False)]}
     if own:
         _check(("projects", ref), resolved(new), own.rules)
         lines[""] += [*_of_settings([old], [new]), *_of_rules(rules[""], own.rules)]
