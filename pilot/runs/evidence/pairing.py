@@ -1,5 +1,6 @@
 """Looks at the newest runs that one side alone has reported, for why they do not pair."""
 
+from collections import Counter
 from dataclasses import dataclass
 
 from pilot.core.pairing import Mismatched, a_day_apart, why_unpaired
@@ -46,10 +47,14 @@ def _by_the_clock(automation: Automation) -> Mismatched | None:
 def _under_another_name(automation: Automation, current: list[Run], shadow: list[Run]) -> Mismatched | None:
     if bool(current) == bool(shadow):
         return None
-    others = Run.objects.filter(ref__in=[run.ref for run in (current or shadow)[:_MOST_NEIGHBOURS]])
-    others = others.filter(automation__project_id=automation.project_id).exclude(automation=automation)
+    refs = [run.ref for run in (current or shadow)[:_MOST_NEIGHBOURS]]
+    others = Run.objects.filter(ref__in=refs, automation__project_id=automation.project_id).exclude(
+        automation=automation
+    )
     lacking = others.filter(**{"current_digest" if current else "shadow_digest": None})
-    if name := lacking.values_list("automation__ref", flat=True).first():
+    # Nightly jobs all have dates for ids, so a neighbour that lost one night is no sign.
+    [(name, shared)] = Counter(lacking.values_list("automation__ref", flat=True)).most_common(1) or [("", 0)]
+    if shared * 2 > len(refs):
         side = "shadow" if current else "current side"
         advice = "Have both sides report one automation_id. A source's file renames one under `automations`."
         return Mismatched(f"The same run ids have only a {side} under the automation “{name}”.", advice)

@@ -109,3 +109,16 @@ def test_the_coverage_page_says_why_runs_do_not_pair(api, signed_in):
     assert "spell their dates differently" in cause("billing")
     assert "only a shadow under the automation “new”" in cause("old")
     assert "a day apart" in cause("nightly")
+
+
+def test_a_neighbour_that_lost_one_night_is_not_taken_for_the_other_side(api, signed_in):
+    api.send([*alone(4), observed("shadow", "x1", automation="neighbour")])
+    pk = api.one("automations/", automation_id="billing")["id"]
+    assert signed_in("viewer").get(f"/automations/{pk}/coverage/").context["cause"] is None
+
+
+def test_a_sample_that_has_had_no_run_yet_is_no_failure_while_chance_explains_it(api):
+    api.send(alone(20))
+    for rate, state in ((0.05, "insufficient"), (0.5, "fail")):
+        api.configure({"sample_rate": rate})
+        assert check_of(api, "coverage")["state"] == state

@@ -25,6 +25,9 @@ def coverage(facts: Facts, policy: Policy) -> Check:
     if _covers(facts, policy):
         advice = "Run the shadow again for the dates that it got wrong before."
         return Check(name, INSUFFICIENT, f"{facts.passed_over:,} left out", needs, detail, advice, see=see)
+    if not (facts.compared or facts.missing_current or facts.refused) and rate < 1 and _fits_the_sample(facts, policy):
+        advice = "Wait for the first runs of the sample."
+        return Check(name, INSUFFICIENT, "no sampled run", needs, detail, advice, see=see)
     return Check(name, FAIL, figure, needs, detail, _advice(facts), see=(*see, "coverage"))
 
 
@@ -32,11 +35,15 @@ def _covers(facts: Facts, policy: Policy, also_lost: int = 0) -> bool:
     """Sampling explains a shadow that never ran, but not a refused report, nor a missing current side."""
     rate, lost = facts.settings.sample_rate, facts.missing
     if rate < 1:
-        offered = facts.compared + facts.missing_shadow
-        if chance_of_at_most(facts.compared, offered, rate * policy.min_coverage) <= _TOO_FEW_FOR_A_SAMPLE:
+        if not _fits_the_sample(facts, policy):
             return False
         lost = facts.missing_current + min(facts.refused, facts.missing_shadow)
     return facts.compared / (facts.compared + lost + also_lost or 1) >= policy.min_coverage
+
+
+def _fits_the_sample(facts: Facts, policy: Policy) -> bool:
+    offered, expected = facts.compared + facts.missing_shadow, facts.settings.sample_rate * policy.min_coverage
+    return chance_of_at_most(facts.compared, offered, expected) > _TOO_FEW_FOR_A_SAMPLE
 
 
 def _detail(facts: Facts) -> str:
