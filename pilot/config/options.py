@@ -28,6 +28,7 @@ def _networks(value: str | list[str]) -> list[IPv4Network | IPv6Network]:
 
 CommaList = Annotated[list[str], NoDecode, BeforeValidator(_split)]
 MAX_RETENTION_DAYS = 36_500
+_LINK = re.compile(r"https?://[\w.:\[\]-]+/\S*\{key\}\S*")
 _HOST = re.compile(r"\*|[a-z0-9_.-]+|\[[a-f0-9:.]+\]", re.IGNORECASE)
 
 
@@ -58,6 +59,7 @@ class Options(EnvironmentOptions):
     web_processes: int = Field(default=2, ge=1, le=64)
     log_level: Annotated[Literal["debug", "info", "warning", "error"], BeforeValidator(str.lower)] = "info"
     sample_data: bool = False
+    jira_link: str = ""
 
     @field_validator("home")
     @classmethod
@@ -70,6 +72,15 @@ class Options(EnvironmentOptions):
         if url and not url.startswith(("postgres://", "postgresql://")):
             raise ValueError("must begin with postgresql://; leave it unset for SQLite")
         return url
+
+    @field_validator("jira_link")
+    @classmethod
+    def _web_address_with_a_key(cls, template: str) -> str:
+        if (template := template.strip()) and not _LINK.fullmatch(template):
+            raise ValueError(
+                "must be an http or https address with {key}, such as https://jira.example.com/browse/{key}"
+            )
+        return template
 
     @field_validator("allowed_hosts")
     @classmethod

@@ -124,6 +124,12 @@ def refuse_the_objective(title: str, project_ref: str, input_ref: str) -> None:
         raise _repeats_objective("safe_summary")
 
 
+def jira_key_in(ref: str) -> str | None:
+    """Of a ref that is a Jira key, bare or as an intake spells it."""
+    key = ref.removeprefix("jira:")
+    return key if re.fullmatch(_JIRA_KEY, key) else None
+
+
 def input_refs_meant(typed: str) -> list[str]:
     """What someone is looking for who types this: a bare Jira key stands for its ref too."""
     key = typed.upper().removeprefix("JIRA:")

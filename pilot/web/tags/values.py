@@ -5,9 +5,11 @@ from datetime import datetime
 from typing import Any
 
 from django import template
+from django.conf import settings
 from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
+from pilot.core.records.intake import jira_key_in
 from pilot.core.times import format_time, from_ns
 
 register = template.Library()
@@ -41,11 +43,20 @@ def badge(state: Any, tone: str = "") -> SafeString:
 
 @register.filter
 def ref(text: Any) -> SafeString:
-    """A ref with a copy button."""
+    """A ref with a copy button, and a link if it is a Jira key."""
     if not text:
         return SafeString("—")
     button = '<button type="button" class="copy" aria-label="Copy"></button>'
-    return format_html('<span class="ref"><code>{}</code>' + button + "</span>", text)
+    return format_html('<span class="ref"><code>{}</code>' + button + "{}</span>", text, jira_link(text))
+
+
+@register.filter
+def jira_link(text: Any) -> SafeString:
+    """Stands after a ref. Empty unless that is a Jira key, and PILOT_JIRA_LINK is set."""
+    if not (settings.PILOT.jira_link and (key := jira_key_in(str(text)))):
+        return SafeString()
+    link = ' <a class="tag" href="{}" rel="noreferrer" aria-label="{} in Jira">Jira</a>'
+    return format_html(link, settings.PILOT.jira_link.replace("{key}", key), key)
 
 
 @register.filter
