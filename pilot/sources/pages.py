@@ -11,6 +11,7 @@ from pilot.core.errors import RefusedError, TooLargeError
 from pilot.core.records.reports import MAX_BODY_BYTES
 from pilot.core.roles import Capability
 from pilot.formats import reports
+from pilot.sources.choosing import USES, choose
 from pilot.sources.exports import export_runs
 from pilot.sources.schemas import ExportQuery
 from pilot.sources.services import take_files
@@ -46,14 +47,15 @@ def _take(request: PageRequest) -> HttpResponse:
         raise RefusedError("required", "choose at least one file", "files")
     if sum(file.size or 0 for file in files) > MAX_BODY_BYTES:
         raise TooLargeError("body_too_large", "must be at most 16 MiB in all; `pilot import` has no limit", "files")
-    taken = take_files(
-        request.actor,
-        [(file.name or "", file.open()) for file in files],
-        _options(request.POST),
-        is_preview=request.POST.get("intent") != "import",
-    )
+    typed, opened = _options(request.POST), [reports.ReportFile(file.open(), file.name or "") for file in files]
+    # Only the page's script can keep the files while their columns are chosen, and nothing is guessed unseen.
+    choices = choose(opened, typed, request.POST.dict()) if "choosing" in request.POST else None
+    context: dict[str, Any] = {"choices": choices, "uses": USES, "is_many": len(files) > 1}
+    if not (choices and choices.lacking):
+        each = list(zip(opened, choices.options if choices else [typed] * len(opened), strict=True))
+        context["upload"] = take_files(request.actor, each, is_preview=request.POST.get("intent") != "import")
     template = "sources/outcome.html" if request.htmx else "sources/outcome_page.html"
-    response = render(request, template, {"upload": taken, "is_many": len(files) > 1})
+    response = render(request, "sources/choices.html" if choices else template, context)
     response["Cache-Control"] = "no-store"
     return response
 

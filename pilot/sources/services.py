@@ -1,8 +1,7 @@
 """Previews or imports uploaded files. They are read from memory, and nothing of them outlives the request."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import IO
 
 from pilot.core.actor import Actor
 from pilot.core.errors import Problem
@@ -47,9 +46,10 @@ class Upload:
 
 
 def take_files(
-    actor: Actor, files: Iterable[tuple[str, IO[bytes]]], options: reports.ImportOptions, *, is_preview: bool
+    actor: Actor, files: Sequence[tuple[reports.ReportFile, reports.ImportOptions]], *, is_preview: bool
 ) -> Upload:
-    actor.require(Capability.REPORT, options.defaults.get("project_id"))
+    for _, options in files:
+        actor.require(Capability.REPORT, options.defaults.get("project_id"))
     upload = Upload(is_preview)
 
     stored = LocalImport(actor)
@@ -62,10 +62,10 @@ def take_files(
             upload.sample += map(Observation.model_validate, taken[:room])
         return answer
 
-    opened, saved = [reports.ReportFile(stream, name) for name, stream in files], reports.SavedParts()
-    for file in opened if len(opened) > 1 else ():
+    saved = reports.SavedParts()
+    for file, options in files if len(files) > 1 else ():
         reports.look_ahead(file, options, saved)
-    for file in opened:
+    for file, options in files:
         try:
             reader = reports.Reader(file, options, saved)
             for rejections in reports.load(reader, store, upload.outcome):

@@ -5,8 +5,26 @@
   const form = document.querySelector("form.upload");
   const chooser = form.elements.files;
   const outcome = form.querySelector(".outcome");
+  const [typed, needed, more] = ["typed", "needed", "more"].map((id) => document.getElementById(id));
+  let edits = 0; // an answer to an earlier state of the form is not shown
+  let sent = {};
+  let isOwed = false;
+  let isAutomatic = false;
 
-  form.addEventListener("input", () => outcome.querySelector("button")?.parentElement.replaceChildren("The form has changed. Preview it again."));
+  form.append(Object.assign(document.createElement("input"), { type: "hidden", name: "choosing" }));
+  typed.open = Boolean(form.elements.map.value || form.elements.run_id.value);
+
+  function preview() {
+    isOwed = form.matches(".htmx-request");
+    if (isOwed || !chooser.validity.valid) return;
+    isAutomatic = true;
+    form.requestSubmit(form.querySelector("button[value=preview]"));
+  }
+
+  form.addEventListener("input", () => {
+    edits += 1;
+    outcome.querySelector("button")?.parentElement.replaceChildren("The form has changed. Preview it again.");
+  });
 
   chooser.addEventListener("change", () => {
     outcome.replaceChildren();
@@ -17,12 +35,48 @@
     chooser.reportValidity();
   });
 
-  // Most refusals point to an option that is folded away.
-  form.addEventListener("htmx:afterSwap", () => {
-    const more = form.querySelector("details");
-    const flags = [...more.querySelectorAll("label > code")].map((flag) => flag.textContent);
+  // A key is read from one column of a file, so choosing it takes it from the column that had it.
+  form.addEventListener("change", ({ target }) => {
+    if (target.name.startsWith("use_")) {
+      if (target.value === "run_id") form.elements.pair_by?.replaceChildren(new Option("The column chosen as Run id", ""));
+      const isSingle = chooser.files.length === 1 && !["fields", "tags"].includes(target.value);
+      for (const other of isSingle ? form.querySelectorAll("[name^=use_]") : []) {
+        if (other !== target && other.value === target.value) other.value = "";
+      }
+    }
+    preview();
+  });
+
+  form.addEventListener("htmx:configRequest", ({ detail }) => {
+    sent = { edits, isAutomatic, isImport: detail.formData.get("intent") === "import" };
+    isAutomatic = false;
+  });
+
+  form.addEventListener("htmx:beforeSwap", ({ detail }) => {
+    if (sent.edits !== edits && !sent.isImport) detail.shouldSwap = false;
+    Object.assign(sent, { top: scrollY });
+  });
+
+  form.addEventListener("htmx:afterRequest", () => isOwed && setTimeout(preview));
+
+  // On the window, to come after the handler that scrolls to an outcome.
+  window.addEventListener("htmx:afterSwap", ({ target }) => {
+    if (target !== outcome) return;
+    const wanted = document.getElementById("choices").dataset.needed?.split(" ") ?? [];
+    for (const label of form.querySelectorAll("label[data-option]")) {
+      const isNeeded = wanted.includes(label.dataset.option) || label.control.value;
+      if (label.contains(document.activeElement) || Boolean(isNeeded) === needed.contains(label)) continue;
+      if (isNeeded) needed.append(label);
+      else more.prepend(label);
+    }
+    // Most refusals point to an option that is folded away.
     const refusals = [...outcome.querySelectorAll("[role=alert]")].map((refusal) => refusal.textContent).join(" ");
-    const isNamed = [...outcome.querySelectorAll("[data-field]")].some(({ dataset }) => more.contains(form.elements[dataset.field] ?? null));
-    if (isNamed || flags.some((flag) => refusals.includes(flag))) more.open = true;
+    const named = [...outcome.querySelectorAll("[data-field]")].map(({ dataset }) => form.elements[dataset.field] ?? null);
+    const hasLists = Boolean(form.querySelector("#choices table"));
+    for (const fold of form.querySelectorAll("details")) {
+      const flags = fold === typed && hasLists ? [] : [...fold.querySelectorAll("label > code")];
+      if (named.some((input) => fold.contains(input)) || flags.some((flag) => refusals.includes(flag.textContent))) fold.open = true;
+    }
+    if (sent.isAutomatic) scrollTo(scrollX, sent.top);
   });
 }

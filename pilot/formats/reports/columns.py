@@ -7,7 +7,7 @@ from pilot.formats.reports.near_misses import near_miss
 from pilot.formats.reports.options import ImportOptions
 from pilot.formats.reports.run_ids import START_NAMES
 
-_START_COLUMNS = ("start", "startedat", "starttime", "startdate", "started", "date")
+START_COLUMNS = ("start", "startedat", "starttime", "startdate", "started", "date")
 _ID_KEYS = (*RUN_KEYS, "claim_id", "runner_id", "input_ref")
 _FLAGS = {"side": "--side", "project_id": "--project", "automation_id": "--automation"}
 
@@ -33,7 +33,7 @@ class ColumnMap:
             elif key:
                 self.by_key[key] = column
 
-        self._start = next((self._columns[name] for name in _START_COLUMNS if name in self._columns), None)
+        self._start = next((self._columns[name] for name in START_COLUMNS if name in self._columns), None)
         self._by_name = {fold(key): column for key, column in self.by_key.items()} | self._columns
         names = options.run_id.names if options.run_id else {}
         self.in_template = {name: found for name in names if (found := self._column_named(name))}

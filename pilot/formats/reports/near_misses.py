@@ -12,7 +12,7 @@ _SCALAR = {fold(key): key for key in ("attempt_count", "failure_category", "obse
 
 def near_miss(column: str, present: Container[str], *, is_nested: bool = False) -> str | None:
     """What to say of a dropped column that is nearly a key, unless the row has that key too."""
-    key = _nearest(column, is_nested)
+    key = nearest_key(column, is_nested)
     if key is None or key in present:
         return None
     name = shown(column, "COLUMN")
@@ -21,7 +21,7 @@ def near_miss(column: str, present: Container[str], *, is_nested: bool = False) 
 
 
 @lru_cache(maxsize=1024)
-def _nearest(column: str, is_nested: bool) -> str | None:
+def nearest_key(column: str, is_nested: bool = False) -> str | None:
     prefix, _, name = column.partition(".")
     if name and (meant := get_close_matches(fold(prefix), ["fields", "tags"], 1, 0.8)):
         return f"{meant[0]}.{shown(name, 'NAME')}"

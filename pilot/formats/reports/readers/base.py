@@ -42,6 +42,11 @@ class FormatReader(ABC):
     def recognizes(beginning: str, suffix: str) -> bool:
         """`beginning` has no leading white space. `suffix` is in lower case, and may be empty."""
 
+    @staticmethod
+    def glance(beginning: str) -> Iterator[Row]:
+        """The first rows by column, before anyone has said what the columns are. Empty if there is no choice."""
+        return iter(())
+
     @abstractmethod
     def rows(self, text: TextIO) -> Iterator[Row]:
         """Called twice, to survey and to load. A fault of the whole file is an UnreadableError.

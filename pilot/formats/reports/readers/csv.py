@@ -4,7 +4,7 @@ import csv
 import io
 import re
 import unicodedata
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
@@ -16,7 +16,7 @@ from pilot.core.records.reports import MAX_BODY_BYTES
 from pilot.formats.errors import UnreadableError
 from pilot.formats.reports.columns import ColumnMap
 from pilot.formats.reports.files import Row
-from pilot.formats.reports.keys import shown
+from pilot.formats.reports.keys import key_for, shown
 from pilot.formats.reports.options import ImportOptions
 from pilot.formats.reports.readers.base import FormatReader
 from pilot.formats.reports.values.cells import CellReader
@@ -27,6 +27,7 @@ _MAX_COLUMNS = 2000
 _MAX_ROW_LENGTH = MAX_BODY_BYTES
 _MAX_LINES_READ_AGAIN = 2_000_000
 _HEADER_LINES = 20
+_LIKE_A_VALUE = re.compile(r"[\W\d_]+|.*\d[:/.-]\d+[:/.-]\d.*|.*\d:\d\d.*")  # a number, a date or a time
 # What a database's shell, a report or a Markdown table puts around the rows.
 _DECORATION = re.compile(r"[:+|\s]*+[-=]{2}[-=:+|,;\s]*|\(\d+ rows?(?: affected)?\)[,;\s]*|\x1a\s*")
 _OPEN_QUOTE = Problem(None, "unclosed_quote", "has a quotation mark that is never closed")
@@ -63,6 +64,13 @@ class CsvReader(FormatReader):
     @staticmethod
     def recognizes(beginning: str, suffix: str) -> bool:
         return True  # a header may stand below any text
+
+    @staticmethod
+    def glance(beginning: str) -> Iterator[Row]:
+        header = _likely_header(beginning)
+        for row in _read_table(io.StringIO(beginning), header) if header else ():
+            if header and isinstance(row.content, dict):
+                yield Row(row.line, dict.fromkeys(header.columns, "") | row.content)
 
     def rows(self, text: TextIO) -> Iterator[Row]:
         return _read_table(text, self._header)
@@ -108,6 +116,36 @@ def _find_header(beginning: str, options: ImportOptions) -> _Header:
             [Problem(None, "unusable_header", f"line {best.line} {problem}") for problem in problems]
         )
     return best
+
+
+def _likely_header(beginning: str) -> _Header | None:
+    """By its shape, as its names may all be unknown: the first full row, under the separator that fits most rows."""
+    tables = {separator: list(_first_rows(beginning, separator)) for separator in _SEPARATORS}
+    fits = [
+        (rows, width, separator)
+        for separator, table in tables.items()
+        for width, rows in Counter(len(cells) for *_, cells in table).items()
+        if 1 < width <= _MAX_COLUMNS
+    ]
+    if not fits:
+        return None
+    _, width, separator = max(fits)
+    full = [row for row in tables[separator] if width <= len(row[2]) < 2 * sum(map(bool, row[2]))]
+    for line, last_line, columns in [row for row in full if "status" in map(key_for, row[2])][:1] + full[:1]:
+        below = [cells for number, _, cells in full if number > line and cells != columns]
+        repeats = any(name and name == cell for cells in below for name, cell in zip(columns, cells, strict=False))
+        if not repeats and not any(_LIKE_A_VALUE.fullmatch(name[:80]) for name in columns if name != "#"):
+            return _Header(line, last_line, separator, columns, ColumnMap(columns, ImportOptions()))
+    return None
+
+
+def _first_rows(beginning: str, separator: str) -> Iterator[tuple[int, int, list[str]]]:
+    """Each with its first and its last line."""
+    lines = _Lines(io.StringIO("".join(islice(io.StringIO(beginning), _HEADER_WITHIN_LINES))))
+    while line := lines.take():
+        number = lines.number
+        if not _DECORATION.fullmatch(line) and (cells := _cells(line, lines, separator)[0]) and any(cells):
+            yield number, lines.number, cells
 
 
 def _dropped_columns(header: _Header) -> list[str]:

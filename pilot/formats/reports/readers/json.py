@@ -1,5 +1,6 @@
 """JSON as a stream: only one record is held at a time, however long the array."""
 
+import io
 import json
 import re
 from collections.abc import Iterator
@@ -32,6 +33,10 @@ class JsonReader(FormatReader):
     @staticmethod
     def recognizes(beginning: str, suffix: str) -> bool:
         return suffix == ".json" or bool(_JSON.match(beginning))
+
+    @staticmethod
+    def glance(beginning: str) -> Iterator[Row]:
+        return read_values(io.StringIO(beginning))
 
     def rows(self, text: TextIO) -> Iterator[Row]:
         return read_values(text)
