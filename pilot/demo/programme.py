@@ -150,7 +150,7 @@ def _runs(
     for place, hours in enumerate(hours_ago):
         ended = users.now - timedelta(hours=hours)
         shared = {
-            "run": {"project_id": _PROJECT, "automation_id": automation, "run_id": f"{ended:%Y-%m-%d-%H}"},
+            "run": {"project_id": _PROJECT, "automation_id": automation, "run_id": f"{automation}-{ended:%m%d-%H}"},
             "status": "failed" if place % 12 == 4 else "completed",
             "fields": {"rows": users.random.randrange(8_000, 12_000)},
             "observed_at": ended.isoformat(),

@@ -51,7 +51,7 @@ def test_the_list_filters_and_tells_no_data_from_no_match(signed_in, django_asse
     assert "No executions yet" in client.get("/executions/").text
     for number in range(12):
         client.post("/executions/new/", {**FORM, "run_id": f"run-{number}"})
-    with django_assert_max_num_queries(6):
+    with django_assert_max_num_queries(7):
         assert client.get("/executions/?state=queued").text.count('class="row"') == 12
     assert "No execution matches" in client.get("/executions/?state=failed").text
     assert "No executions yet" in signed_in("viewer", "elsewhere").get("/executions/").text

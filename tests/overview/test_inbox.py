@@ -74,3 +74,11 @@ def test_a_shadow_that_has_gone_silent_is_flagged_until_it_is_back(api, signed_i
     assert hints(signed_in()) == [("silent shadow", "shop / billing")]
     api.send(both("back"))
     assert hints(signed_in()) == []
+
+
+def test_a_sampled_shadow_is_silent_only_once_chance_cannot_explain_it(api, signed_in):
+    api.send([*both("paired", observed_at=ago(days=3)), *(observed("current", f"a{n}") for n in range(6))])
+    api.configure({"sample_rate": 0.5})
+    assert hints(signed_in()) == []
+    api.send(observed("current", "seventh"))
+    assert hints(signed_in()) == [("silent shadow", "shop / billing")]

@@ -12,6 +12,7 @@ from pilot.runs.counts.selectors import counts_by_day, no_verdicts
 from pilot.runs.models import Automation
 
 RECENT_DAYS = 14
+_UNLIKELY = 0.01
 
 
 @dataclass
@@ -56,12 +57,14 @@ class Activity:
 
     @property
     def shadow_is_silent(self) -> bool:
-        """On the latest day that has a settled run, the shadow reported none of them."""
+        """It reported none of the latest days' settled runs, and those are more than its sample would pass over."""
+        missed = 0
         for day in sorted(self.by_day, reverse=True):
             verdicts = self.by_day[day]
             if any(verdicts[verdict] for verdict in (*COMPARED, Verdict.MISSING_CURRENT, Verdict.UNPAIRED)):
                 return False
-            if verdicts[Verdict.MISSING_SHADOW]:
+            missed += verdicts[Verdict.MISSING_SHADOW]
+            if missed and (1 - self.automation.settings.sample_rate) ** missed < _UNLIKELY:
                 return True
         return False
 
