@@ -1,6 +1,6 @@
 import pytest
 
-from pilot.web.charts import Mark, lay_out
+from pilot.web.tags.chart_layout import Mark, lay_out
 from pilot.web.tags.charts import chart
 
 

@@ -4,7 +4,7 @@ from pilot.core.comparison.rules import spelled
 from pilot.core.readiness.loosening import shown
 from pilot.cutover.rates.display import rates_context
 from pilot.cutover.readiness.display import Json, charts_of, loosenings_context, readiness_context
-from pilot.web.charts import Mark
+from pilot.web.tags.chart_layout import Mark
 
 _BOUNDS = ("absolute", "relative", "failure_category")
 

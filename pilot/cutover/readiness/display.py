@@ -11,7 +11,7 @@ from pilot.cutover.readiness.links import figure_links
 from pilot.cutover.readiness.marks import marks_of
 from pilot.cutover.readiness.selectors import periods_of
 from pilot.runs.evidence.selectors import RunEvidence
-from pilot.web.charts import Mark
+from pilot.web.tags.chart_layout import Mark
 
 Json = dict[str, Any]
 

@@ -6,7 +6,7 @@ from pilot.runs.automations.selectors import first_runs_of_labels
 from pilot.runs.models import Automation
 from pilot.runs.triage.selectors import rules_of
 from pilot.runs.triage.wording import rule_text
-from pilot.web.charts import Mark
+from pilot.web.tags.chart_layout import Mark
 
 _MOST_OF_A_KIND = 30
 

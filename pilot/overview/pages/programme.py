@@ -25,10 +25,10 @@ from pilot.runs.automations.selectors import visible_automations
 from pilot.runs.automations.services import add_automation
 from pilot.runs.ingest.selectors import refused_reports
 from pilot.runs.models import Automation
-from pilot.web.charts import Mark
 from pilot.web.inputs import query_string, read_record
 from pilot.web.pages import PageRequest, done, page
 from pilot.web.paging import paginate_list
+from pilot.web.tags.chart_layout import Mark
 
 _AUTOMATIONS_A_PAGE = 50
 _MOST_REFUSALS = 20

@@ -8,7 +8,7 @@ from django.template.loader import render_to_string
 from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
-from pilot.web.charts import Columns, Mark, lay_out
+from pilot.web.tags.chart_layout import Columns, Mark, lay_out
 from pilot.web.tags.values import words
 
 register = template.Library()
