@@ -9,7 +9,7 @@ from airflow.sdk import dag, task
 NO_READING = "-999"  # what a gauge sends when it is blocked
 
 
-def readings_of(day: str) -> list[dict[str, str]]:
+def readings_of(day: str | None) -> list[dict[str, str]]:
     with Path(__file__).with_name("readings.csv").open(newline="") as file:
         return [row for row in csv.DictReader(file) if row["day"] == day]
 
@@ -22,11 +22,11 @@ def readings_of(day: str) -> list[dict[str, str]]:
 )
 def daily_rainfall() -> None:
     @task
-    def list_stations(ds: str = "") -> list[str]:
+    def list_stations(ds: str | None = None) -> list[str]:
         return sorted({row["station"] for row in readings_of(ds)})
 
     @task(retries=2)
-    def sum_station(station: str, ds: str = "") -> float:
+    def sum_station(station: str, ds: str | None = None) -> float:
         own = [row["millimetres"] for row in readings_of(ds) if row["station"] == station]
         return sum(float(value) for value in own if value != NO_READING)
 

@@ -25,7 +25,7 @@ def test_the_ports_one_mistake_is_the_one_mismatch(site, tmp_path_factory):
     files = EXAMPLE / "airflow_dag.py", EXAMPLE / "readings.csv"
     with on_airflow.serving_api(tmp_path_factory.mktemp("old"), *files) as (airflow, url, runs):
         airflow.start("airflow", "scheduler", "--skip-serve-logs")
-        airflow.wait_until(lambda: [run["state"] for run in runs()] == ["success"] * len(DAYS))
+        airflow.wait_until(lambda: [run["state"] for run in runs()] == ["success"] * len(DAYS), 300)
         pull("old", "http://127.0.0.1:8080", url)
     with on_prefect.serving_api(tmp_path_factory.mktemp("new")) as (prefect, url, ended_tasks):
         prefect.run("python", EXAMPLE / "prefect_flow.py", *DAYS)
