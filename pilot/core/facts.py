@@ -133,6 +133,7 @@ class Facts:
     cut_over_ns: int | None = None
     newest_result_ns: int | None = None
     newest_results: Failures = NO_RUNS
+    failed_in_a_row: int = 0  # the very newest of those
     approved_results: Failures = NO_RUNS
     newest_with_missing: Failures = NO_RUNS  # as `newest_results`, were each missing or refused result a failure
     never_ended: Failures = NO_RUNS  # in flight for more than max_run_hours, in a sample of its latest runs

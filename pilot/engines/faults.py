@@ -29,9 +29,12 @@ _EXPLAINED = {
     SourceFault.TIMEOUT: "the engine did not answer in time",
     SourceFault.BUSY: "the engine is busy or unavailable",
     SourceFault.FAILING: "the engine answers with an error of its own; its log says why",
-    SourceFault.NO_SECRET: "the variable that `password_env` or `token_env` names is not set, or is not one line",
+    SourceFault.NO_SECRET: (
+        "the variable that `password_env` or `token_env` names is not set, or is not one line;"
+        " or a certificate's file cannot be read"
+    ),
     SourceFault.UNAUTHORIZED: "the engine refused the sign-in; check the user, its password or token, and its rights",
-    SourceFault.NOT_FOUND: "the engine's API is not at that address; check `url`",
+    SourceFault.NOT_FOUND: "the engine's API is not at that address; check `url`, and Temporal's `namespace`",
     SourceFault.REDIRECTED: "the address redirects, perhaps to https or a sign-in page; give the API's own in `url`",
     SourceFault.REFUSED: "the engine refused a request; its version may be one that pilot does not read",
     SourceFault.UNEXPECTED: "the answer is not one of that engine's API; check `engine` and `url`",

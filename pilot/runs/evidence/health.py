@@ -1,5 +1,6 @@
 """How the new system has fared since the cutover, and how it fared in the evidence that was approved."""
 
+from itertools import takewhile
 from typing import Any
 
 from pilot.core.readiness.checks.health import NEWEST_RESULTS
@@ -19,6 +20,7 @@ def health_facts(automation: Automation, cut_over_ns: int, now_ns: int) -> dict[
         "cut_over_ns": cut_over_ns,
         "newest_result_ns": newest[0].time_ns if newest else None,
         "newest_results": _lacking(Measure.SHADOW_SUCCESS, newest),
+        "failed_in_a_row": len(list(takewhile(lambda run: not run.measures & Measure.SHADOW_SUCCESS, newest))),
         "newest_with_missing": _lacking(Measure.SHADOW_SUCCESS, with_missing),
         "never_ended": _never_ended(automation, cut_over_ns, now_ns),
         "approved_results": _approved_results(automation, cut_over_ns),

@@ -4,6 +4,7 @@ from collections import Counter
 from dataclasses import dataclass
 
 from pilot.core.pairing import Mismatched, a_day_apart, why_unpaired
+from pilot.core.records.vocabulary import Verdict
 from pilot.core.times import DAY, HOUR
 from pilot.runs.counts.periods import Period
 from pilot.runs.models import Automation, Run
@@ -51,7 +52,9 @@ def _under_another_name(automation: Automation, current: list[Run], shadow: list
     others = Run.objects.filter(ref__in=refs, automation__project_id=automation.project_id).exclude(
         automation=automation
     )
-    lacking = others.filter(**{"current_digest" if current else "shadow_digest": None})
+    lacking = others.filter(**{"current_digest" if current else "shadow_digest": None}).exclude(
+        verdict=Verdict.UNPAIRED
+    )
     # Nightly jobs all have dates for ids, so a neighbour that lost one night is no sign.
     [(name, shared)] = Counter(lacking.values_list("automation__ref", flat=True)).most_common(1) or [("", 0)]
     if shared * 2 > len(refs):

@@ -89,3 +89,11 @@ def test_clearing_a_wrong_success_is_a_rerun_even_if_the_engine_raises_the_attem
         api.send([earlier, *both(f"cleared-{number}", attempt_count=2, fields={"rows": 7})])
     found = readiness(api)
     assert (found["reruns"], found["unmet"]) == (reruns, ["reruns"] if reruns else [])
+
+
+def test_a_new_system_that_now_fails_every_time_is_not_healthy_for_its_earlier_results(api, monkeypatch):
+    cut_over(api, monkeypatch, hours_ago=5)
+    api.send(new_system("good", 190, 3) + new_system("bad", 5, 2, status="failed"))
+    assert (check(api, "health")["state"], check(api, "health")["figure"]) == ("insufficient", "last 5 failed")
+    api.send(new_system("mended", 1, 1))
+    assert check(api, "health")["state"] == "pass"

@@ -11,6 +11,7 @@ PASS, FAIL, INSUFFICIENT = CheckState.PASS, CheckState.FAIL, CheckState.INSUFFIC
 NEWEST_RESULTS = 200
 NO_RESULTS = "no results yet"
 _SIGNIFICANCE = 0.01
+_SHORTEST_STREAK = 5
 
 
 def health(facts: Facts, policy: Policy) -> Check:
@@ -34,6 +35,10 @@ def health(facts: Facts, policy: Policy) -> Check:
             "Look at the failed runs, and mend the new system or roll back.",
             see=("failed_results",),
         )
+    if _is_a_bad_streak(streak := facts.failed_in_a_row, then, margin):
+        detail += f" The last {streak:,} failed in a row."
+        advice = "Look at the failed runs, and mend the new system or roll back."
+        return Check(name, INSUFFICIENT, f"last {streak:,} failed", needs, detail, advice, see=("failed_results",))
     if _is_worse(with_missing := facts.newest_with_missing, then, margin):
         detail += (
             " Its result is missing or was refused in other runs. With those as failures,"
@@ -54,6 +59,11 @@ def health(facts: Facts, policy: Policy) -> Check:
             name, INSUFFICIENT, f"silent for {age}", needs, f"No result has come for {age}.", advice, see=("policy",)
         )
     return Check(name, PASS, figure, needs, detail)
+
+
+def _is_a_bad_streak(streak: int, then: Failures, margin: float) -> bool:
+    """A share moves slowly after many good results, and proves little against few approved ones."""
+    return streak >= _SHORTEST_STREAK and (then.rate + margin) ** streak <= _SIGNIFICANCE
 
 
 def _is_worse(now: Failures, then: Failures, margin: float) -> bool:
