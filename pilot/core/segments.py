@@ -46,6 +46,7 @@ class Explanation:
     runs: int
     share: float
     baseline_share: float
+    is_of_some: bool = False  # the shares leave out runs that lack the key
 
 
 def explanations(segments: Sequence[SegmentCounts], runs: int, compared: int) -> list[Explanation]:
@@ -67,7 +68,9 @@ def explanations(segments: Sequence[SegmentCounts], runs: int, compared: int) ->
         inside = Failures(segment.mismatches, of_own)
         outside = Failures(segment.compared - segment.mismatches, of_all - of_own)
         if chance_of_rise(outside, inside) * tried <= _EXPLAINS:
-            explanation = Explanation(segment.key, segment.value, inside.failed, inside.rate, outside.rate)
+            explanation = Explanation(
+                segment.key, segment.value, inside.failed, inside.rate, outside.rate, of_all < compared
+            )
             found.append((_strength(inside, outside), explanation))
     return [explanation for _, explanation in sorted(found, key=lambda one: -one[0])]
 

@@ -98,7 +98,7 @@ def finding(tags: Sequence[Explanation], deltas: Sequence[Deltas]) -> str:
     """One sentence, or none where chance explains it all."""
     parts = [
         f"{share(tag.share)} of these runs have {tag.key} = {tag.value},"
-        f" against {share(tag.baseline_share)} of the others"
+        f" against {share(tag.baseline_share)} of the others" + f", among runs with the tag {tag.key}" * tag.is_of_some
         for tag in tags[:1]
     ]
     parts += [part for one in deltas if (part := _direction(one, len(deltas)))][:2]

@@ -5,7 +5,8 @@ from html import unescape
 
 import pytest
 
-from pilot.core.segments import MOST_KEYS, MOST_VALUES
+from pilot.core.segments import MOST_KEYS, MOST_VALUES, SegmentCounts, explanations
+from pilot.runs.triage.explaining import finding
 from tests.cutover.history import WHY, check_of, import_rows, make_ready, unmet
 from tests.support.reports import ago, both, observed
 
@@ -84,3 +85,10 @@ def test_a_segment_that_the_shadow_never_ran_holds_the_gate_until_it_is_waived(a
     assert unmet(api) == {"segments": "insufficient"} and "kind = chargeback" in check_of(api, "segments")["detail"]
     signed_in().post(f"/automations/{pk}/waive/", WHY | {"tag": "kind:chargeback"})
     assert unmet(api) == {}
+
+
+def test_a_finding_says_when_its_shares_leave_out_runs_with_no_such_tag():
+    regions = [SegmentCounts("region", "eu", 20, 20), SegmentCounts("region", "us", 80, 0)]
+    said = "100% of these runs have region = eu, against 0% of the others"
+    assert finding(explanations(regions, 20, 100), []) == f"{said}."
+    assert finding(explanations(regions, 500, 2000), []) == f"{said}, among runs with the tag region."

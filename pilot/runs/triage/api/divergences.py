@@ -1,5 +1,3 @@
-from dataclasses import asdict
-
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404
 from pydantic import Field
@@ -113,7 +111,9 @@ def _row(summary: Summary) -> DivergenceRow:
             "decided_by": divergence.decided_by or None,
             "decided_at": divergence.decided_ns,
             "revision": revision_of_divergence(divergence),
-            "explained_by": [asdict(tag) for tag in summary.explained_by],
+            "explained_by": [
+                {key: getattr(tag, key) for key in TagExplanation.model_fields} for tag in summary.explained_by
+            ],
             "trend": [{"day": day, **counts} for day, counts in summary.trend],
         }
     )
