@@ -119,9 +119,9 @@ def test_naming_only_an_automation_leaves_its_project_alone_however_it_is_spelle
     assert {automation for automation, *_ in apply(api, source)} == {"other"}
 
 
-def test_a_dry_run_makes_no_home(server, tmp_path):
+def test_a_dry_run_makes_no_home_and_prints_under_any_locale(server, tmp_path):
     (tmp_path / "pilot.toml").write_text(FILE)
-    nowhere = {"PILOT_HOME": str(tmp_path / "home"), "PILOT_DATABASE_URL": ""}
+    nowhere = {"PILOT_HOME": str(tmp_path / "home"), "PILOT_DATABASE_URL": "", "PYTHONIOENCODING": "ascii"}
     planned = server.command("config", "apply", str(tmp_path / "pilot.toml"), "--dry-run", **nowhere)
     assert "Would make 7 changes, with 2 loosenings." in planned.stdout
     assert not (tmp_path / "home").exists()
