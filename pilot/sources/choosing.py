@@ -1,6 +1,7 @@
 """Turns what a person chose from the upload page's lists into each file's options, and guesses the rest."""
 
 import hashlib
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
@@ -10,7 +11,7 @@ from pilot.core.validation.values import checked_ref
 from pilot.formats.reports import ImportOptions, ReportFile
 from pilot.formats.reports.glances import MOST_COLUMNS, Column, glance
 from pilot.formats.reports.guesses import Pairing, guess_keys, name_for, pairings
-from pilot.formats.reports.keys import SCALAR_KEYS, fold
+from pilot.formats.reports.keys import SCALAR_KEYS, fold, shown
 from pilot.formats.reports.run_ids import RunIdTemplate
 
 ROWS_SHOWN = 3
@@ -81,13 +82,18 @@ def choose(files: Sequence[ReportFile], typed: ImportOptions, form: Mapping[str,
         renames = {name: key for name, key in own.items() if fold(name) in listed} | dict(typed.renames)
         choices.options.append(replace(typed, renames=renames, run_id=template) if own else typed)
         has = {*own.values(), *typed.defaults, *(["run_id"] if template else [])}
-        lacking.append([words for key, words in _REQUIRED.items() if own and key not in has])
+        lacking.append([words for key, words in _REQUIRED.items() if own and key not in has] + _repeated(own))
     choices.lacking = min(lacking, key=len)
     times = [column for table in tables for column in table if decided.get(fold(column.name)) == "observed_at"]
     times += [way.column for own in ways for way in own if way.template == choices.pair_by]
     choices.needed += ["timezone"] * (bool(choices.pair_by) or any(column.lacks_zone for column in times))
     choices.needed += ["date_order"] * any(column.lacks_date_order for column in times)
     return choices
+
+
+def _repeated(keys: Mapping[str, str]) -> list[str]:
+    repeated = [key for key, columns in Counter(keys.values()).items() if key and columns > 1]
+    return [f"only one column as “{USES.get(key) or shown(key, 'that name')}”" for key in repeated]
 
 
 def _decide(columns: list[Column], decided: dict[str, str], typed: ImportOptions, form: Mapping[str, str]) -> None:

@@ -35,15 +35,12 @@
     chooser.reportValidity();
   });
 
-  // A key is read from one column of a file, so choosing it takes it from the column that had it.
+  // Choosing a file of the same name again is no change to the browser, though the file may be mended.
+  chooser.addEventListener("cancel", preview);
+
   form.addEventListener("change", ({ target }) => {
-    if (target.name.startsWith("use_")) {
-      if (target.value === "run_id") form.elements.pair_by?.replaceChildren(new Option("The column chosen as Run id", ""));
-      const isSingle = chooser.files.length === 1 && !["fields", "tags"].includes(target.value);
-      for (const other of isSingle ? form.querySelectorAll("[name^=use_]") : []) {
-        if (other !== target && other.value === target.value) other.value = "";
-      }
-    }
+    const isRunId = target.name.startsWith("use_") && target.value === "run_id";
+    if (isRunId) form.elements.pair_by?.replaceChildren(new Option("The column chosen as Run id", ""));
     preview();
   });
 

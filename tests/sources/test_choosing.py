@@ -53,9 +53,10 @@ def id_of(page, label):
         OLD,
         OLD.replace(";", "\t").replace("\n", "\r\n"),
         "\ufeffExported;17.06.2026;;;;;;\n;;;;;;;\n" + OLD + ";;;;;;;\n(2 rows)\n",
+        OLD.replace("1200", "1\u202f200"),
         OLD.replace("Rows written", '"Rows\nwritten"'),
     ],
-    ids=["plain", "tabs", "padded", "wrapped"],
+    ids=["plain", "tabs", "padded", "thousands", "wrapped"],
 )
 def test_a_schedulers_export_is_guessed_and_previewed(send, api, text):
     page = send(text)
@@ -115,6 +116,12 @@ def test_what_is_lacking_is_asked_for_and_nothing_is_imported(send, api):
     page = send("Nummer;Ergebnis\n1;gut\n", side="", intent="import").text
     assert "choose the side, the column with the status and a column with the run id." in page
     assert api.rows("imports/") == []
+
+
+def test_two_columns_for_one_key_are_asked_about(send):
+    page = send(OLD)
+    both = {f"use_{id_of(page, label)}": "observed_at" for label in ("Started", "Finished")}
+    assert "choose only one column as “Time it ended”." in send(OLD, **both).text
 
 
 def test_each_of_several_files_is_read_by_the_columns_that_it_has(send, api):

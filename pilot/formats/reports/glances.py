@@ -23,7 +23,7 @@ from pilot.formats.reports.values.days import DayReader
 MOST_COLUMNS = 200
 _ROWS = 200
 _TRIED = 10
-_NUMBER = re.compile(r"-?\d[\d.,' ]{0,11}", re.ASCII)
+_NUMBER = re.compile(r"-?\d[\d.,'’ \xa0\u202f]{0,11}(?:[eE][+-]?\d{1,3})?", re.ASCII)
 _WORDS_OF_A_NAME, _WORDS_OF_A_STATUS = 5, 3
 
 
