@@ -32,7 +32,7 @@ PAGES = {
     "/rules/": 10,
     "/audit/": 10,
     "/imports/": 8,
-    "/automations/{automation}/readiness/": 49,
+    "/automations/{automation}/readiness/": 50,
     "/workflows/{workflow}/steps/": 13,
 }
 

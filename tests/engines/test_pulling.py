@@ -14,6 +14,7 @@ from pilot.engines.faults import SourceError, SourceFault
 from pilot.engines.pulling.puller import Puller
 from pilot.sources.following.home import LocalHome
 from pilot.sources.models import EngineSource
+from tests.cutover.history import propose
 from tests.engines.made_up import TABLE, failing, ran
 from tests.engines.real import orders
 from tests.engines.support import replaying, source_of
@@ -194,6 +195,16 @@ def test_readiness_waits_for_a_followed_source_until_it_is_mended_or_retired(api
     assert signed_in("approver").post(f"/sources/{source['id']}/", {"reason": "gone"}).status_code == 303
     assert settled(api)["state"] == "pass"
     assert api.rows("audit/")[0]["action"] == "source.retire"
+    assert f'href="/sources/{source["id"]}/"' in signed_in("viewer").get("/audit/").text
+    automation = api.one("automations/")
+    unmet = [
+        check["name"]
+        for check in api.ok("GET", f"automations/{automation['id']}/readiness/")["checks"]
+        if check["state"] != "pass"
+    ]
+    proposal = propose(api, project="sales", automation_id=automation["automation_id"], override=unmet)
+    (listed,) = [one for one in api.ok("GET", proposal)["loosenings"] if one["kind"] == "source"]
+    assert "nightly was retired while it was behind" in listed["text"]
     assert api.post(f"sources/{source['id']}/retire/", {"reason": "gone"}).status_code == 409
     follow()
     assert settled(api)["state"] == "insufficient"

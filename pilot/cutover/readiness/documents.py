@@ -103,7 +103,17 @@ class Loosening(Growing):
     """Something that makes readiness easier to reach."""
 
     kind: Literal[
-        "policy", "setting", "restart", "rollback", "version", "excused", "rule", "acceptance", "waiver", "import"
+        "policy",
+        "setting",
+        "restart",
+        "rollback",
+        "version",
+        "excused",
+        "rule",
+        "acceptance",
+        "waiver",
+        "import",
+        "source",
     ]
     text: str
     by: str | None = None

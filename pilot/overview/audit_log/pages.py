@@ -18,8 +18,8 @@ from pilot.web.list_filters import read_filters
 from pilot.web.pages import PageRequest, page
 from pilot.web.paging import paginate
 
-_PAGES = {noun: noun for noun in ("automation", "decision", "divergence", "project", "version", "intake", "run")}
-_PAGES["import"] = "import-detail"
+_NOUNS = ("automation", "decision", "divergence", "project", "version", "intake", "run", "source")
+_PAGES = {noun: noun for noun in _NOUNS} | {"import": "import-detail"}
 _CHOICES = {"projects": "project_ref", "automations": "automation_ref", "actors": "actor", "actions": "action"}
 
 

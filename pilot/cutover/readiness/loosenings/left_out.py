@@ -1,4 +1,4 @@
-"""What has taken runs out of the evidence since the last cutover: a rollback, restarts, a new version, imports."""
+"""What has kept runs out of the evidence since the last cutover: a rollback, restarts, versions, imports, sources."""
 
 from collections.abc import Iterator
 
@@ -12,15 +12,20 @@ from pilot.runs.evidence.rates import rate_of_other_versions
 from pilot.runs.evidence.selectors import RunEvidence
 from pilot.runs.imports.selectors import imports_that_removed_faults
 from pilot.runs.models import Automation
+from pilot.sources.following.selectors import sources_of
 
 RESTART = "automation.restart_evidence"
 ROLL_BACK = "decision.roll_back"
 
 
 def left_out(automation: Automation, readiness: Readiness) -> Iterator[Loosening]:
-    entries = visible_entries(SYSTEM).filter(project_ref=automation.project.ref, automation_ref=automation.ref)
-    for entry in entries.filter(action__in=(RESTART, ROLL_BACK), id__gt=reviewed_entries(automation)):
+    entries = visible_entries(SYSTEM).filter(project_ref=automation.project.ref, id__gt=reviewed_entries(automation))
+    for entry in entries.filter(automation_ref=automation.ref, action__in=(RESTART, ROLL_BACK)):
         yield _restart(entry) if entry.action == RESTART else _rollback(entry)
+    retired = [f"source:{source.pk}" for source in sources_of(automation) if source.retired_ns]
+    for entry in entries.filter(action="source.retire", subject__in=retired):
+        if entry.details["was_behind"]:
+            yield _retirement(entry)
     yield from _imports(automation)
     start = readiness.evidence_start
     if start.mismatches_left_out and start.cause not in ("restart", "rollback"):  # those have an entry of their own
@@ -45,6 +50,14 @@ def earlier_rates(evidence: RunEvidence) -> Iterator[Loosening]:
 def _rollback(entry: AuditEntry) -> Loosening:
     text = f"The last cutover was rolled back, and the evidence started anew. Reason: {entry.details['reason']}"
     return Loosening(kind="rollback", text=text, by=entry.actor, at=entry.time_ns)
+
+
+def _retirement(entry: AuditEntry) -> Loosening:
+    text = (
+        f"The source {entry.details['name']} was retired while it was behind, so some runs may never have been read."
+        f" Reason: {entry.details['reason']}"
+    )
+    return Loosening(kind="source", text=text, by=entry.actor, at=entry.time_ns)
 
 
 def _imports(automation: Automation) -> Iterator[Loosening]:
