@@ -93,7 +93,8 @@ class _SpellingOut:
         self._stream = stream
 
     def write(self, text: str) -> int:
-        self._stream.write(spelled_out(text))
+        encoding = self._stream.encoding  # a terminal that lacks a letter must not fail work that is already done
+        self._stream.write(spelled_out(text).encode(encoding, "backslashreplace").decode(encoding))
         return len(text)
 
     def flush(self) -> None:

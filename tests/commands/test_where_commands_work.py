@@ -65,3 +65,11 @@ def test_a_name_that_reverses_text_is_spelled_out_in_the_terminal_and_in_csv(ser
         assert project.replace("\u202e", "[U+202E]") in text
         assert "\u202e" not in text
     assert json.loads(server.command("gate", project, "billing", "--output", "json").stdout)["project_id"] == project
+
+
+def test_a_terminal_that_lacks_a_letter_gets_its_number(server):
+    project = unique("caf\xe9")
+    server.send(both(project=project))
+    done = server.command("gate", project, "billing", PYTHONIOENCODING="ascii")
+    assert project.replace("\xe9", "\\xe9") in done.stdout
+    assert done.returncode == server.command("gate", project, "billing").returncode
