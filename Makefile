@@ -24,7 +24,7 @@ lint: .venv/installed-dev
 	PILOT_HOME=.venv/lint-home $(BIN)/mypy
 	$(BIN)/lint-imports --no-cache --no-logo
 
-bench: .venv/installed-bench
+bench: .venv/installed
 	$(BIN)/python -m benchmarks $(ARGS)
 
 # Both wheels: the server's, and pilot-client.
@@ -35,7 +35,7 @@ dist: | $(BIN)/pip
 # Pins the newest versions that pyproject.toml allows.
 constraints:
 	$(PYTHON) -m venv --clear .venv/pinning
-	.venv/pinning/bin/pip install --quiet '.[dev,bench]'
+	.venv/pinning/bin/pip install --quiet '.[dev]'
 	.venv/pinning/bin/pip freeze --exclude pilot > constraints.txt
 
 $(BIN)/pip:
