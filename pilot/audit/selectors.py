@@ -16,3 +16,9 @@ def audit_head() -> AuditHead:
 def newest_entry(project_ref: OuterRef) -> Subquery:
     """The id of a project's newest entry, for a query of projects."""
     return Subquery(AuditEntry.objects.filter(project_ref=project_ref).order_by("-id").values("id")[:1])
+
+
+def lately_edited() -> dict[tuple[str, str], int]:
+    """When a person last changed each automation that the newest entries name, by its project and its ref."""
+    newest = AuditEntry.objects.order_by("-id").values_list("project_ref", "automation_ref", "time_ns")[:100]
+    return {(project, automation): time_ns for project, automation, time_ns in list(newest)[::-1]}

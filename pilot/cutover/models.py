@@ -62,6 +62,7 @@ class LastReadiness(models.Model):
     ready_on = models.DateField(null=True)
     as_of_ns = models.BigIntegerField()
     fingerprint = models.BigIntegerField()  # of what it was judged on, the clock aside
+    changes = models.BigIntegerField(default=0)  # the automation's own, by then
 
     @property
     def is_stale(self) -> bool:

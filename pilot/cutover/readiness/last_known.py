@@ -4,13 +4,13 @@ import time
 from collections import defaultdict
 from collections.abc import Mapping
 from contextlib import suppress
-from typing import Any
+from typing import Any, NamedTuple
 
 from django.db.models import BigIntegerField, Case, F, OuterRef, Q, QuerySet, Value, When
 from django.db.models.expressions import CombinedExpression
 from django.db.models.functions import Coalesce
 
-from pilot.audit.selectors import newest_entry
+from pilot.audit.selectors import lately_edited, newest_entry
 from pilot.core.readiness import ReadinessVerdict
 from pilot.cutover.models import LastReadiness
 from pilot.cutover.readiness.documents import Readiness
@@ -27,9 +27,33 @@ def stored_values(readiness: Readiness) -> dict[str, Any]:
     return {name: getattr(readiness, name) for name in names} | {"as_of_ns": readiness.as_of}
 
 
-def fingerprints(automations: QuerySet[Automation]) -> dict[int, int]:
-    """Of what each is judged on, the clock aside."""
-    return dict(automations.annotate(fingerprint=_fingerprint()).values_list("pk", "fingerprint"))
+class Due(NamedTuple):
+    pk: int
+    fingerprint: int  # of what it is judged on, the clock aside
+    changes: int
+
+
+def find_due(automations: QuerySet[Automation], stale_before_ns: int) -> tuple[list[Due], list[Due]]:
+    """Those that have changed themselves, and those where only the project or the time has. Longest waiting first."""
+    rows = list(
+        automations.annotate(
+            fingerprint=_fingerprint(),
+            as_of_ns=Coalesce("last_readiness__as_of_ns", 0, output_field=BigIntegerField()),
+            stored_fingerprint=F("last_readiness__fingerprint"),
+            stored_changes=F("last_readiness__changes"),
+            project_ref=F("project__ref"),
+        )
+        .filter(Q(as_of_ns__lt=stale_before_ns) | ~Q(stored_fingerprint=F("fingerprint")))
+        .order_by("as_of_ns", "pk")
+        .values_list("pk", "fingerprint", "changes", "stored_changes", "as_of_ns", "project_ref", "ref")
+    )
+    edited = lately_edited() if rows else {}
+    changed: list[Due] = []
+    others: list[Due] = []
+    for pk, fingerprint, changes, stored_changes, as_of_ns, project, ref in rows:
+        has_changed = changes != stored_changes or edited.get((project, ref), 0) > as_of_ns
+        (changed if has_changed else others).append(Due(pk, fingerprint, changes))
+    return changed, others
 
 
 def judge_changed(automations: QuerySet[Automation], seconds: float) -> dict[int, Readiness]:

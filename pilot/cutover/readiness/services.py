@@ -1,7 +1,7 @@
 """Restarts the evidence, and keeps each automation's last known readiness."""
 
 import time
-from collections.abc import Iterator
+from itertools import chain
 
 from django.db import transaction
 
@@ -12,7 +12,7 @@ from pilot.core.revisions import require_unchanged
 from pilot.core.roles import Capability
 from pilot.core.times import SECOND
 from pilot.cutover.models import LastReadiness
-from pilot.cutover.readiness.last_known import fingerprints, stored_values
+from pilot.cutover.readiness.last_known import find_due, stored_values
 from pilot.cutover.readiness.loosenings.left_out import RESTART
 from pilot.cutover.readiness.schemas import Justification
 from pilot.cutover.readiness.selectors import readiness_from, readiness_of, shown_of_readiness
@@ -24,31 +24,35 @@ from pilot.runs.models import Automation
 from pilot.storage.transactions import write_transaction
 
 _UNTOUCHED_FOR = 120 * SECOND
-_SECONDS_A_TURN = 0.5
+_SECONDS_A_QUEUE = 0.5
 
 
 def refresh_due() -> None:
-    """A worker's turn: the longest waiting first, for a bounded time, so that many automations cannot hog a core."""
-    deadline = time.monotonic() + _SECONDS_A_TURN
-    for automation_id, fingerprint in _due(time.time_ns() - _UNTOUCHED_FOR):
-        refresh(automation_id, fingerprint)
-        if time.monotonic() > deadline:
-            return
+    """A worker's turn, of a bounded time, so that many automations cannot hog a core.
+
+    Those that have just changed go first. The others have as long, so that busy ones cannot starve them.
+    """
+    for queue in find_due(visible_automations(SYSTEM), time.time_ns() - _UNTOUCHED_FOR):
+        deadline = time.monotonic() + _SECONDS_A_QUEUE
+        for due in queue:
+            refresh(due.pk, due.fingerprint, due.changes)
+            if time.monotonic() > deadline:
+                break
 
 
 def refresh_all() -> None:
-    for automation_id, fingerprint in _due(time.time_ns()):
-        refresh(automation_id, fingerprint)
+    for due in chain(*find_due(visible_automations(SYSTEM), time.time_ns())):
+        refresh(due.pk, due.fingerprint, due.changes)
 
 
-def refresh(automation_id: int, fingerprint: int = 0) -> None:
+def refresh(automation_id: int, fingerprint: int = 0, changes: int = 0) -> None:
     """The fingerprint must be older than this reading, so that a change between the two is noticed next time."""
     started_ns = time.time_ns()
     try:
         readiness = readiness_from(read_evidence(automation_id, started_ns))
     except Automation.DoesNotExist:  # its only import was withdrawn
         return
-    values = stored_values(readiness) | {"fingerprint": fingerprint}
+    values = stored_values(readiness) | {"fingerprint": fingerprint, "changes": changes}
     with write_transaction():
         # Another worker may have stored a later reading meanwhile. That one stays.
         if not LastReadiness.objects.filter(pk=automation_id, as_of_ns__lt=started_ns).update(**values):
@@ -81,12 +85,3 @@ def restart_evidence(actor: Actor, automation: Automation, why: Justification) -
 
 def refresh_after_commit(automation: Automation) -> None:
     transaction.on_commit(lambda: refresh(automation.pk), robust=True)
-
-
-def _due(stale_before_ns: int) -> Iterator[tuple[int, int]]:
-    known = {pk: rest for pk, *rest in LastReadiness.objects.values_list("pk", "as_of_ns", "fingerprint")}
-    present = fingerprints(visible_automations(SYSTEM))
-    for pk in sorted(present, key=lambda pk: known.get(pk, [0])[0]):
-        as_of_ns, fingerprint = known.get(pk, (0, None))
-        if fingerprint != present[pk] or as_of_ns < stale_before_ns:
-            yield pk, present[pk]
