@@ -26,6 +26,7 @@ api_patterns = [
     path("shadow-comparisons/", reports.ShadowComparisons.as_view()),
     path("runs/", runs.Runs.as_view()),
     path("runs/<int:pk>/", runs.OneRun.as_view()),
+    path("runs/<int:pk>/events/", runs.EventsOfRun.as_view()),
     path("projects/", automations.Projects.as_view()),
     path("projects/<int:pk>/", automations.OneProject.as_view()),
     path("automations/", automations.Automations.as_view()),

@@ -12,7 +12,7 @@ _PLACE = {boundary.value: place for place, boundary in enumerate(RunnerShadowBou
 _CLAIMED = _PLACE[RunnerShadowBoundary.CLAIMED]
 _REPORTED = _PLACE[RunnerShadowBoundary.REPORTED]
 
-_UNCOUNTED = 0  # the attempt of an event that gives none
+UNCOUNTED = 0  # the attempt of an event that gives none
 
 
 class EventSummary(NamedTuple):
@@ -29,7 +29,7 @@ class EventSummary(NamedTuple):
     def of(cls, event: Mapping[str, Any], time_ns: int) -> "EventSummary":
         """From a RunnerShadowEvent's keys, which may leave defaults out."""
         ids = event.get("claim_id", ""), event.get("runner_id", ""), event.get("side", Side.CURRENT)
-        return cls(time_ns, _PLACE[event["boundary"]], event.get("attempt_count", _UNCOUNTED), *ids)
+        return cls(time_ns, _PLACE[event["boundary"]], event.get("attempt_count", UNCOUNTED), *ids)
 
     @property
     def claimant(self) -> str:
@@ -82,7 +82,7 @@ def _examine_side(side: Side, attempts: dict[int, list[EventSummary]], findings:
 
 def _tries(events: list[EventSummary]) -> Iterator[list[EventSummary]]:
     """A runner that counts no attempts has retried where one claimant is done before the next, and either reports."""
-    if events[0].attempt_count != _UNCOUNTED:
+    if events[0].attempt_count != UNCOUNTED:
         yield events
         return
     last_of = {event.claimant: place for place, event in enumerate(events)}

@@ -2,7 +2,7 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from typing import Any, NamedTuple
 
 from django.db.models import Max, Q, Sum
@@ -19,7 +19,9 @@ from pilot.core.settings import ComparisonSettings, resolved
 from pilot.core.times import DAY, HOUR, format_time, from_ns
 from pilot.core.validation.base import Record
 from pilot.runs.models import Automation, ReportCount, Run, StoredEvent, StoredObservation
+from pilot.runs.models.runs import decode_events
 from pilot.storage import bulk
+from pilot.storage.keyset import Listing
 
 _BOUNDARIES: list[str] = list(RunnerShadowBoundary)
 
@@ -58,9 +60,21 @@ def filled_observation(stored: Report) -> dict[str, Any]:
 
 
 def events_of(run: Run) -> list[StoredEvent]:
-    """In time order; events of one instant stand in the order that a runner passes them."""
+    return _in_time_order(run.events.all())
+
+
+def latest_events(run: Run, side: Side, limit: int) -> list[StoredEvent]:
+    return _in_time_order(listed_events(run, [side]).after(None, limit))
+
+
+def listed_events(run: Run, sides: Iterable[Side] = Side) -> Listing[StoredEvent]:
+    return Listing([run.events.filter(side=None if side is Side.CURRENT else side) for side in sides], by="observed_ns")
+
+
+def _in_time_order(events: Iterable[StoredEvent]) -> list[StoredEvent]:
+    """Events of one instant stand in the order that a runner passes them."""
     return sorted(
-        run.events.all(),
+        events,
         key=lambda event: (event.observed_ns, event.attempt_count, _BOUNDARIES.index(event.boundary), event.digest),
     )
 
@@ -72,8 +86,11 @@ def filled_event(stored: StoredEvent) -> dict[str, Any]:
     return filled
 
 
-def anomalies_of(run: Run, events: list[StoredEvent]) -> list[Anomaly]:
-    findings = examine(EventSummary.of(event.document, event.observed_ns) for event in events)
+def anomalies_of(run: Run) -> list[Anomaly]:
+    if not run.anomaly_kinds and run.open_claim_ns is None:
+        return []
+    condensed = decode_events(run.condensed_events_json)
+    findings = examine(condensed or (EventSummary.of(event.document, event.observed_ns) for event in run.events.all()))
     stalled_before = time.time_ns() - run.automation.settings.policy.max_run_hours * HOUR
     stalled = [claim for claim, claimed_ns in findings.open_claims.items() if claimed_ns <= stalled_before]
     return [*findings.anomalies, *(Anomaly("stalled", attempt, side) for side, attempt in stalled)]

@@ -8,6 +8,7 @@ from pilot.core.comparison.anomalies import EventSummary
 from pilot.core.records import RunnerShadowEvent
 from pilot.core.records.keys import RunKey
 from pilot.core.records.reports import ShadowComparison
+from pilot.core.records.vocabulary import Side
 from pilot.runs.ingest.prepared import PreparedReport, R
 from pilot.runs.judging.batch import RunBatch
 from pilot.runs.judging.events import examine_events
@@ -16,6 +17,7 @@ from pilot.runs.models.state import OpenRun
 from pilot.storage import bulk
 
 _REPORT_COLUMNS = ("run_id", "digest", "observed_ns", "document_json")
+_EVENT_COLUMNS = (*_REPORT_COLUMNS, "project_id", "boundary", "attempt_count", "claim_id", "side")
 
 
 def store_events(batch: Sequence[PreparedReport[RunnerShadowEvent]]) -> int:
@@ -30,12 +32,13 @@ def store_events(batch: Sequence[PreparedReport[RunnerShadowEvent]]) -> int:
         event = prepared.record
         project_id = projects[prepared.key[0] if prepared.key else event.project_id]
         stored = (run_id, prepared.digest, prepared.observed_ns, prepared.document_json)
-        return (*stored, project_id, event.boundary.value, event.attempt_count, event.claim_id)
+        side = None if event.side is Side.CURRENT else event.side.value
+        return (*stored, project_id, event.boundary.value, event.attempt_count, event.claim_id, side)
 
     # Events with no run are under no automation's lock. One order keeps two overlapping batches from deadlocking.
     runless = sorted((prepared for prepared in batch if not prepared.key), key=lambda prepared: prepared.digest)
     rows = [row(prepared, entry.run.id) for entry, prepared in fresh] + [row(prepared, None) for prepared in runless]
-    return bulk.insert_new(StoredEvent, (*_REPORT_COLUMNS, "project_id", "boundary", "attempt_count", "claim_id"), rows)
+    return bulk.insert_new(StoredEvent, _EVENT_COLUMNS, rows)
 
 
 def store_comparisons(batch: Sequence[PreparedReport[ShadowComparison]]) -> int:

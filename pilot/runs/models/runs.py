@@ -8,6 +8,7 @@ from django.db.models import Q
 from pydantic_core import from_json
 
 from pilot.access.models import Project
+from pilot.core.comparison.anomalies import EventSummary
 from pilot.core.comparison.differences import Difference
 from pilot.core.comparison.judge import Report
 from pilot.runs.models.automations import Automation, Divergence, ReportedVersion
@@ -62,6 +63,7 @@ class Run(models.Model):
     last_event_ns = models.BigIntegerField(null=True)
     open_claim_ns = models.BigIntegerField(null=True)  # the earliest claim that has no report
     anomaly_kinds = models.TextField()  # separated by spaces
+    condensed_events_json = models.TextField(null=True)  # of a long run: EventSummary rows that stand for all
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["ref", "automation"], name="run_by_ref")]
@@ -93,6 +95,10 @@ class Run(models.Model):
 
 def decode_differences(text: str) -> list[Difference]:
     return [Difference(*row) for row in from_json(text)] if text else []
+
+
+def decode_events(text: str | None) -> list[EventSummary]:
+    return [EventSummary(*row) for row in from_json(text)] if text else []
 
 
 class _Report(models.Model):
@@ -133,9 +139,11 @@ class StoredEvent(_Report):
     boundary = models.TextField()
     attempt_count = models.IntegerField()
     claim_id = models.TextField()
+    side = models.TextField(null=True)  # null: the current side
 
     class Meta:
         db_table = "runs_event"
+        indexes = [models.Index(fields=["run", "side", "observed_ns"], name="event_by_time")]
         constraints = [
             models.UniqueConstraint(fields=["run", "digest"], name="event_once"),
             models.UniqueConstraint(fields=["project", "digest"], condition=Q(run=None), name="project_event_once"),

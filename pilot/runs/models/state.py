@@ -47,6 +47,7 @@ class RunState:
     last_event_ns: int | None = None
     open_claim_ns: int | None = None
     anomaly_kinds: str = ""
+    condensed_events_json: str | None = None
     id: int = 0  # 0 until it is stored
 
 

@@ -4,7 +4,7 @@ from typing import Any, Self
 
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404
-from pydantic import Field
+from pydantic import Field, RootModel
 from rest_framework.request import Request
 
 from pilot.core.comparison.anomalies import AnomalyKind
@@ -14,12 +14,20 @@ from pilot.core.records import RunnerShadowEvent
 from pilot.core.records.reports import Observation
 from pilot.core.records.vocabulary import Origin, Side, Verdict
 from pilot.core.roles import Capability
-from pilot.runs.ingest.selectors import anomalies_of, events_of, filled_event, filled_observation, judged_observations
+from pilot.runs.ingest.selectors import (
+    anomalies_of,
+    events_of,
+    filled_event,
+    filled_observation,
+    judged_observations,
+    listed_events,
+)
 from pilot.runs.models import Run
 from pilot.runs.search.history import RunHistory, history_of_run
 from pilot.runs.search.schemas import RunQuery
 from pilot.runs.search.selectors import filter_runs, visible_runs
 from pilot.web.api import Answer, ApiView, Stored, Timestamp, answer, operation, page_of
+from pilot.web.paging import PageQuery
 
 
 class RunRow(Answer):
@@ -105,6 +113,10 @@ class RunDetail(RunRow):
     shadow_comparisons: list[RunComparison]
 
 
+class RunEvent(RootModel[Stored[RunnerShadowEvent]]):
+    pass
+
+
 def _rerun_anomalies(history: RunHistory) -> list[dict[str, Any]]:
     attempts = {(one.kind, one.side): one.earlier.attempt for one in history.reruns if one.kind}
     return [{"kind": kind, "side": side, "attempt_count": attempt} for (kind, side), attempt in attempts.items()]
@@ -124,7 +136,7 @@ class OneRun(ApiView):
         """A run with both sides, their differences, and the runner's events."""
         run = get_object_or_404(visible_runs(self.actor), pk=pk)
         sides = {side: filled_observation(found.report) for side, found in judged_observations(run).items()}
-        events, history = events_of(run), history_of_run(run)
+        history = history_of_run(run)
         detail = RunDetail.of(
             run,
             sandbox=run.automation.is_sandbox,
@@ -132,8 +144,8 @@ class OneRun(ApiView):
             current=sides.get(Side.CURRENT),
             shadow=sides.get(Side.SHADOW),
             differences=[difference._asdict() for difference in run.differences],
-            events=[filled_event(event) for event in events],
-            anomalies=[anomaly._asdict() for anomaly in anomalies_of(run, events)] + _rerun_anomalies(history),
+            events=[filled_event(event) for event in events_of(run)],
+            anomalies=[anomaly._asdict() for anomaly in anomalies_of(run)] + _rerun_anomalies(history),
             earlier=[
                 {
                     "observation": filled_observation(one.report),
@@ -149,3 +161,11 @@ class OneRun(ApiView):
             ],
         )
         return answer(detail)
+
+
+class EventsOfRun(ApiView):
+    @operation(Capability.READ, query=PageQuery, answers=page_of(RunEvent))
+    def get(self, request: Request, pk: int) -> HttpResponse:
+        """List the runner's events of a run, newest first."""
+        events = listed_events(get_object_or_404(visible_runs(self.actor), pk=pk))
+        return self.page(events, self.query(PageQuery), lambda rows: (RunEvent(filled_event(row)) for row in rows))

@@ -6,7 +6,7 @@ from django.shortcuts import get_object_or_404, render
 from pilot.core.records.vocabulary import Side
 from pilot.core.roles import Capability
 from pilot.intake.selectors import visible_intakes
-from pilot.runs.ingest.selectors import anomalies_of, events_of, judged_observations
+from pilot.runs.ingest.selectors import anomalies_of, judged_observations
 from pilot.runs.models.measures import Measure
 from pilot.runs.search.history import history_of_run
 from pilot.runs.search.pages.graph import run_graph_context
@@ -25,8 +25,7 @@ _MOST_COMPARISONS = 50
 def run_detail(request: PageRequest, pk: int) -> HttpResponse:
     run = get_object_or_404(visible_runs(request.actor), pk=pk)
     sides = judged_observations(run)
-    events = events_of(run)
-    anomalies = anomalies_of(run, events)
+    anomalies = anomalies_of(run)
     history = history_of_run(run)
     intakes = visible_intakes(request.actor).filter(project=run.automation.project, input_ref__in=history.input_refs)
     context = {
@@ -35,7 +34,7 @@ def run_detail(request: PageRequest, pk: int) -> HttpResponse:
         "sides": [(side, sides.get(side)) for side in Side],
         "view": lay_out(run, sides),
         "drawing": run_graph_context(run),
-        "timelines": timelines(events, anomalies),
+        "timelines": timelines(run, anomalies),
         "anomalies": anomalies,
         "history": history,
         "reruns": list({(one.kind, one.side): one for one in history.reruns}.values()),

@@ -5,9 +5,10 @@ from itertools import pairwise
 
 from pilot.core.comparison.anomalies import Anomaly
 from pilot.core.records.vocabulary import RunnerShadowBoundary, Side
-from pilot.runs.models import StoredEvent
+from pilot.runs.ingest.selectors import latest_events
+from pilot.runs.models import Run, StoredEvent
 
-MOST_SHOWN = 200
+MOST_SHOWN = 50
 
 
 @dataclass(frozen=True)
@@ -27,15 +28,17 @@ class Moment:
 class Timeline:
     side: Side
     moments: list[Moment]
-    event_count: int
+    has_earlier: bool
 
 
-def timelines(events: list[StoredEvent], anomalies: list[Anomaly]) -> list[Timeline]:
+def timelines(run: Run, anomalies: list[Anomaly]) -> list[Timeline]:
     """One for each side that sent events."""
+    if run.last_event_ns is None:
+        return []
     return [
-        Timeline(side, _moments(own, [anomaly for anomaly in anomalies if anomaly.side is side]), len(own))
+        Timeline(side, _moments(own, [one for one in anomalies if one.side is side]), len(own) > MOST_SHOWN)
         for side in Side
-        if (own := [event for event in events if event.document.get("side", Side.CURRENT) == side])
+        if (own := latest_events(run, side, MOST_SHOWN + 1))
     ]
 
 
