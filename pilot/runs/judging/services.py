@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 from django.db.models import F, QuerySet
 
+from pilot.core.comparison.rules import ComparisonRule
 from pilot.jobs.kinds import REJUDGE, Rejudge
 from pilot.jobs.services import enqueue
 from pilot.runs.counts.selectors import run_count
@@ -12,19 +13,27 @@ from pilot.runs.judging.batch import BATCH, RunBatch
 from pilot.runs.judging.events import examine_events
 from pilot.runs.judging.grouping import room_for_divergences
 from pilot.runs.judging.locks import lock_project
+from pilot.runs.judging.passes import names_to_search, next_stretch
 from pilot.runs.models import Automation, Divergence, Run
 from pilot.runs.models.measures import SCHEME
-from pilot.storage.keyset import Listing
 from pilot.storage.transactions import pause_for_other_writers, write_transaction
 
 
-def start_rejudging(automations: Iterable[Automation], *, derive: bool = False) -> None:
-    """Call it in the transaction of the change, with the automations locked. A short history is done on commit."""
+def start_rejudging(
+    automations: Iterable[Automation], *, derive: bool = False, rule: ComparisonRule | None = None
+) -> None:
+    """Call it in the transaction of the change, with the automations locked. A short history is done on commit.
+
+    `rule` says that its coming or going is the whole change, which spares most matches.
+    """
     automation_ids = []
     for automation in automations:
         restart = {"rejudge_position": None, "rejudge_done": 0, "rejudge_total": _run_total(automation)}
+        names = names_to_search(automation, rule)
         derives = {"rejudge_derives": True} if derive else {}
-        Automation.objects.filter(pk=automation.pk).update(generation=F("generation") + 1, **restart, **derives)
+        Automation.objects.filter(pk=automation.pk).update(
+            generation=F("generation") + 1, rejudge_names=names, **restart, **derives
+        )
         automation_ids.append(automation.pk)
     if automation_ids:
         key = str(automation_ids[0]) if len(automation_ids) == 1 else None
@@ -49,16 +58,15 @@ def rejudge_a_batch(automation_id: int) -> bool:
         automation = Automation.objects.filter(pk=automation_id).first()
         if automation is None or not automation.is_rejudging:
             return False
-        runs = Run.objects.filter(automation=automation).values_list("time_ns", "pk", named=True)
-        batch = Listing([runs], by="time_ns").after(automation.rejudge_position, BATCH)
-        run_batch.open([run.pk for run in batch])
+        stretch = next_stretch(automation, BATCH)
+        run_batch.open(stretch.run_ids)
         uncounted = [entry for entry in run_batch.entries if entry.run.scheme != SCHEME and entry.run.last_event_ns]
         examine_events({entry: [] for entry in uncounted})
         run_batch.settle(derive=automation.rejudge_derives)
 
-        automation.rejudge_done += len(batch)
-        if len(batch) == BATCH:
-            automation.rejudge_position = [batch[-1].time_ns, batch[-1].pk]
+        automation.rejudge_done += stretch.passed
+        if stretch.position:
+            automation.rejudge_position = stretch.position
         elif _overflow_now_fits(automation):
             automation.rejudge_position, automation.rejudge_done = None, 0
         else:

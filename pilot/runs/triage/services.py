@@ -4,6 +4,7 @@ import time
 
 from pilot.audit import services as audit
 from pilot.core.actor import Actor
+from pilot.core.comparison.rules import ComparisonRule
 from pilot.core.errors import ConflictError
 from pilot.core.records.vocabulary import Verdict
 from pilot.core.roles import Capability
@@ -39,7 +40,7 @@ def add_rule(actor: Actor, request: NewRule) -> tuple[Rule, bool]:
             reason=request.reason,
             author=actor.name,
         )
-        start_rejudging(affected)
+        start_rejudging(affected, rule=ComparisonRule.from_stored(rule.definition))
         _record_rule(actor, "rule.add", rule, reason=rule.reason)
     return rule, True
 
@@ -50,7 +51,7 @@ def delete_rule(actor: Actor, rule: Rule, why: RuleRemoval) -> None:
         affected = _lock_scope(rule.project_id, rule.automation_id)
         deleted, _ = Rule.objects.filter(pk=rule.pk).delete()
         if deleted:
-            start_rejudging(affected)
+            start_rejudging(affected, rule=ComparisonRule.from_stored(rule.definition))
             _record_rule(actor, "rule.delete", rule, reason=why.reason, added_by=rule.author)
 
 

@@ -1,0 +1,85 @@
+"""A pass after a rule spares most matches, and comes to what a pass over every run does."""
+
+import pytest
+
+from pilot.runs.judging import services
+from pilot.runs.judging.locks import lock_automation
+from pilot.runs.models import Automation, Run
+from tests.support.reports import ago, both, observed, step
+
+RULES = [
+    {"kind": "ignore", "field": "fields", "key": "stamp"},
+    {"kind": "ignore", "field": "fields"},
+    {"kind": "ignore", "field": "evidence_refs"},
+    {"kind": "ignore", "field": "steps"},
+    {"kind": "ignore", "field": "steps", "key": "load"},
+    {"kind": "tolerance", "field": "fields", "key": "total", "absolute": 1},
+    {"kind": "equivalent", "field": "status", "pairs": [["completed", "failed"]]},
+]
+
+
+@pytest.fixture
+def history(api, monkeypatch):
+    """Ninety plain matches, two to a minute, among runs that some rule changes."""
+    monkeypatch.setattr(services, "BATCH", 2)
+    times = [ago(hours=1, minutes=minute) for minute in range(45)]
+    special = [
+        {"fields": {"stamp": 1}},
+        {"evidence_refs": ["log:build"]},
+        {"fields": {"stamp": 1}, "shadow": {"fields": {"stamp": 2}}},
+        {"fields": {"total": 1}, "shadow": {"fields": {"total": 2}}},
+        {"steps": [step("load")], "shadow": {"steps": []}},
+        {"steps": [step("load")], "shadow": {"steps": [step("load", "failed")]}},
+        {"shadow": {"status": "failed"}},
+    ]
+    api.send([side for n in range(90) for side in both(f"plain-{n}", observed_at=times[n // 2])])
+    api.send(
+        [side for n, keys in enumerate(special * 2) for side in both(f"s{n}", observed_at=times[n * n // 4], **keys)]
+    )
+    api.send([observed("shadow", "plain-89", status="failed", observed_at=ago(hours=3))])
+    return Automation.objects.get()
+
+
+def add(api, rule):
+    return api.ok("POST", "rules/", rule | {"project_id": "shop", "reason": "It is noise"})["id"]
+
+
+def judged(automation):
+    services.finish_rejudging(automation.pk)
+    return list(Run.objects.order_by("pk").values())
+
+
+def judged_whole(automation):
+    services.start_rejudging([lock_automation(automation.pk)])
+    return judged(automation)
+
+
+@pytest.mark.parametrize("rule", RULES, ids=lambda rule: " ".join(map(str, rule.values())))
+def test_a_rule_that_comes_and_goes_reaches_every_run_that_it_changes(api, history, rule):
+    before = judged(history)
+    rule_id = add(api, rule)
+    assert before != judged(history) == judged_whole(history)
+    api.ok("DELETE", f"rules/{rule_id}/")
+    assert judged(history) == judged_whole(history)
+
+
+def test_rules_in_a_row_share_a_pass(api, history):
+    for rule in (RULES[0], RULES[2], RULES[5]):
+        add(api, rule)
+    assert judged(history) == judged_whole(history)
+
+
+def test_a_rule_does_not_narrow_a_pass_that_settings_began(api, history):
+    api.configure({"success_statuses": ["fine"]})
+    add(api, RULES[0])
+    assert judged(history) == judged_whole(history)
+
+
+def test_plain_matches_are_left_unread_and_count_as_done(api, history, monkeypatch):
+    opened, open_runs = [], services.RunBatch.open
+    monkeypatch.setattr(services.RunBatch, "open", lambda batch, ids: (opened.extend(ids), open_runs(batch, ids)))
+    add(api, RULES[0])
+    judged(history)
+    assert [run.ref for run in Run.objects.filter(pk__in=opened, ref__startswith="plain")] == ["plain-89"]
+    history.refresh_from_db()
+    assert history.rejudge_done == history.rejudge_total == 104
