@@ -1,7 +1,7 @@
 """Sweeps: nothing is missed, and nothing is read twice."""
 
 from dataclasses import replace
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 
 import pytest
 
@@ -41,7 +41,8 @@ def test_runs_that_are_deleted_during_a_sweep_hide_no_others(made_up, source, de
 def test_an_engines_clock_may_be_behind_or_ahead(made_up, source, hours_ago):
     made_up.runs.append(ran("first", hours_ago=hours_ago))
     cursor = sweep(source).cursor
-    made_up.runs.insert(0, ran("committed-late", hours_ago=max(hours_ago, 0) + 0.1))
+    earlier_clock = datetime.now(UTC) if hours_ago < 0 else made_up.runs[0].at
+    made_up.runs.insert(0, ran("committed-late", at=earlier_clock - timedelta(minutes=6)))
 
     assert list(sweep(source, cursor).nights) == ["committed-late"]
 
@@ -98,7 +99,7 @@ def test_a_run_that_the_engine_cannot_give_is_refused_in_the_end_and_read_once_i
     ],
 )
 def test_a_run_id_is_built_from_its_template(made_up, keys, run, expected):
-    times = {key: NOW.fromisoformat(value) for key, value in run.items() if key != "params"}
+    times = {key: datetime.fromisoformat(value) for key, value in run.items() if key != "params"}
     made_up.runs.append(ran("p", **run | times))
 
     assert list(sweep(source_of(TABLE | keys)).nights) == [expected]
