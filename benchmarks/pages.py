@@ -34,6 +34,7 @@ def addresses(site: Site) -> dict[str, str]:
         "anomaly": "flag=anomaly",
         "failed current side": f"{own}&flag=current_failed",
         "an old version": f"workflow={automation}&workflow_version=1",
+        "tag": "tag=region:region-1",
         "step": "step=charge",
         "failed step": "step=charge&step_status=failed&side=shadow",
     }
@@ -43,6 +44,9 @@ def addresses(site: Site) -> dict[str, str]:
         "a run": f"/runs/{run}/",
         "divergences": "/divergences/",
         "readiness": f"/automations/{busiest}/readiness/",
+        "segments": f"/automations/{busiest}/segments/",
+        "rates": f"/automations/{busiest}/rates/",
+        "status": "/status/",
         "step credit": f"/workflows/{site.value('SELECT MIN(id) FROM versions_workflow')}/steps/",
         **{f"runs: {name}": f"/runs/?{query}" for name, query in filters.items()},
     }

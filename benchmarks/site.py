@@ -113,6 +113,15 @@ class Site:
         while self.servers:
             stop_group(self.servers.popitem()[1])
 
+    def processes(self) -> list[int]:
+        """Of the first `pilot serve`, from Linux's /proc."""
+        group, found = next(iter(self.servers.values())).pid, []
+        for pid in (int(entry.name) for entry in Path("/proc").iterdir() if entry.name.isdecimal()):
+            with contextlib.suppress(ProcessLookupError):
+                if os.getpgid(pid) == group:
+                    found.append(pid)
+        return found
+
     def connect(self) -> http.client.HTTPConnection:
         """To each server in turn."""
         return http.client.HTTPConnection(HOST, next(self._ports), timeout=120)

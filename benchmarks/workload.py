@@ -16,6 +16,7 @@ HISTORY_DAYS = 28
 BUSIEST = ("shop", "orders")
 STEPS = ("load", "validate", "reserve", "price", "charge", "pack", "ship", "notify")
 BOUNDARIES = ("runner_claimed", "runner_execute_started", "runner_execute_finished", "runner_reported")
+_TAGS = {"region": 5, "plan": 3, "channel": 2}  # with how many values each has
 # Twenty automations in four projects. The busiest has two runs in five, and the last has one in a thousand.
 _AUTOMATIONS = [BUSIEST, *((("shop", "bank", "mail")[n % 3], f"job-{n}") for n in range(18)), ("archive", "nightly")]
 _SHARES = [0.4, *[0.599 / 18] * 18, 0.001]
@@ -56,6 +57,7 @@ def sides_of(dice: random.Random, run: Json, time_ns: int, *, has_steps: bool, l
         record["duration_ms"] = round(dice.lognormvariate(8, 0.6))
         if has_steps:
             record["workflow_version"] = label or "1"
+            record["tags"] = {key: f"{key}-{total % values}" for key, values in _TAGS.items()}
             record["steps"] = [
                 {"step_id": step, "status": "ok", "duration_ms": round(dice.lognormvariate(5, 0.6))} for step in STEPS
             ]

@@ -3,6 +3,7 @@
 import json
 import time
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from statistics import median
 
 from benchmarks import workload
@@ -13,6 +14,7 @@ from benchmarks.site import Site, wait_until
 from benchmarks.workload import BATCH, Json, bodies
 
 _RAW = "raw `executemany`"
+_WHOLE = "for a setting, which visits them all"
 _CLIENTS = 8
 
 
@@ -30,21 +32,32 @@ def measure(lab: Lab) -> Iterator[Figure]:
         warm_up(site, "plain-events", bodies(map(_flat, workload.events("warm", 8 * BATCH))))
 
         ours, raw, plain = medians(lambda seed: _events(site, seed, records), "events")
-        yield Figure("Events, batches of 500", ours, "/s", raw, _RAW, at_least=0.1)
+        yield Figure("Events, batches of 500", ours, "/s", raw, _RAW, at_least=0.2)
         yield Figure("Events, batches of 500", ours, "/s", plain, "DRF `ModelSerializer(many=True)`", at_least=3)
 
-        ours, raw, again = medians(lambda seed: _observations(site, seed, records, has_steps=False), "plain")
-        yield Figure("Observations, judged and counted", ours, "/s", raw, _RAW, at_least=0.05)
-        yield Figure("Re-judging those runs", again, " runs/s", ours / 2, "their ingest", at_least=1)
+        ours, raw, for_a_rule, whole = medians(
+            lambda seed: _observations(site, seed, records, has_steps=False), "plain"
+        )
+        yield Figure("Observations, judged and counted", ours, "/s", raw, _RAW, at_least=0.12)
+        yield Figure("Re-judging those runs for a rule", for_a_rule, " runs/s", whole, _WHOLE, at_least=10)
 
-        ours, raw, again = medians(lambda seed: _observations(site, seed, records // 2, has_steps=True), "steps")
-        yield Figure("Observations with 8 steps each", ours, "/s", raw, _RAW, at_least=0.03)
-        yield Figure("Re-judging those runs", again, " runs/s", ours / 2, "their ingest", at_least=1)
+        ours, raw, for_a_rule, whole = medians(
+            lambda seed: _observations(site, seed, records // 2, has_steps=True), "steps"
+        )
+        yield Figure("Observations with 8 steps and 3 tags", ours, "/s", raw, _RAW, at_least=0.07)
+        yield Figure("Re-judging those runs for a rule", for_a_rule, " runs/s", whole, _WHOLE, at_least=10)
 
         event, observation, plain = medians(lambda seed: _singles(site, seed, requests), "single")
         against = "a DRF view that inserts a row"
         yield Figure("One event a request, 8 clients", event, "/s", plain, against, at_least=0.35)
         yield Figure("One observation a request, 8 clients", observation, "/s", plain, against, at_least=0.35)
+        if lab.postgres:
+            with replace(lab, postgres="").site() as on_sqlite:
+                on_sqlite.start()
+                both = medians(
+                    lambda seed: (*_singles(site, seed, requests), *_singles(on_sqlite, seed, requests)), "two"
+                )
+            yield Figure("One observation a request, 8 clients", both[1], "/s", both[4], "on SQLite", at_least=0.8)
 
 
 def _flat(event: Json) -> Json:
@@ -60,7 +73,7 @@ def _events(site: Site, seed: str, count: int) -> tuple[float, ...]:
 
 def _observations(site: Site, seed: str, count: int, *, has_steps: bool) -> tuple[float, ...]:
     ours = rate(site, "observations", bodies(workload.observations(seed, count, has_steps=has_steps)))
-    return ours, _raw_rate(site, "runs_observation", count), _rejudging_rate(site, seed, count // 2)
+    return ours, _raw_rate(site, "runs_observation", count), *_rejudging_rates(site, seed, count // 2)
 
 
 def _singles(site: Site, seed: str, count: int) -> tuple[float, ...]:
@@ -92,14 +105,21 @@ def _raw_rate(site: Site, table: str, count: int) -> float:
         return count / (time.perf_counter() - started)
 
 
-def _rejudging_rate(site: Site, automation: str, runs: int) -> float:
-    """From posting a rule that excuses 2% of the runs until the last run is judged, with the worker's pauses."""
+def _rejudging_rates(site: Site, automation: str, runs: int) -> tuple[float, float]:
+    """After a rule that excuses 2% of the runs, and after a setting that changes none."""
     rule = {"project_id": "live", "automation_id": automation, "kind": "ignore", "field": "fields", "key": "noise"}
+    for_a_rule = _until_judged(site, "POST", "rules/", rule | {"reason": "It is noise"})
+    made = site.value("SELECT MAX(id) FROM runs_rule")
+    confirm(json.loads(site.request(f"/api/v1/rules/{made}/"))["excused"], "the rule would excuse runs")
+    address = f"""automations/{site.value(f"SELECT id FROM runs_automation WHERE ref = '{automation}'")}/"""
+    return runs / for_a_rule, runs / _until_judged(site, "PATCH", address, {"status_map": {"unused": "failed"}})
+
+
+def _until_judged(site: Site, method: str, route: str, change: Json) -> float:
+    """Seconds from a change until the last run is judged, with the worker's pauses."""
     unfinished = "SELECT COUNT(*) FROM runs_automation WHERE generation <> judged_generation"
     started = time.perf_counter()
-    made = json.loads(site.request("/api/v1/rules/", json.dumps(rule | {"reason": "It is noise"}).encode()))
+    site.request(f"/api/v1/{route}", json.dumps(change).encode(), method=method)
     with site.database() as connection:
         wait_until(lambda: connection.execute(unfinished).fetchall() == [(0,)], "re-judging would end")
-    elapsed = time.perf_counter() - started
-    confirm(json.loads(site.request(f"/api/v1/rules/{made['id']}/"))["excused"], "the rule would excuse runs")
-    return runs / elapsed
+    return time.perf_counter() - started

@@ -2,7 +2,6 @@
 
 import contextlib
 import csv
-import os
 import random
 import time
 from collections.abc import Iterator
@@ -48,12 +47,7 @@ def _megabytes(pid: int, field: str) -> float:
 
 def _of_a_server(site: Site, field: str) -> list[float]:
     """For each process of the first `pilot serve`."""
-    group, found = next(iter(site.servers.values())).pid, []
-    for pid in (int(entry.name) for entry in Path("/proc").iterdir() if entry.name.isdecimal()):
-        with contextlib.suppress(ProcessLookupError):
-            if os.getpgid(pid) == group:
-                found.append(_megabytes(pid, field))
-    return found
+    return [_megabytes(pid, field) for pid in site.processes()]
 
 
 def _long_ingest(site: Site, observations: int) -> list[float]:

@@ -30,8 +30,11 @@ def measure(lab: Lab) -> Iterator[Figure]:
         pages = {site: addresses(site.start()) for site in (small, large)}
         _time_pages(pages, min(_WARM_UPS, sizes.page_samples))
         at_few, idle = _time_pages(pages, sizes.page_samples)
-        for name in list(idle)[1:]:
-            yield Figure(f"p95 of {name}", idle[name], " ms", at_few[name], few, at_most=2)
+        lists = [name for name in idle if name.startswith("runs: ")]
+        worst_list = max(lists, key=lambda name: idle[name] / at_few[name])
+        for name in (*(name for name in list(idle)[1:] if name not in lists), worst_list):
+            title = f"the worst of {len(lists)} lists of {name}" if name in lists else name
+            yield Figure(f"p95 of {title}", idle[name], " ms", at_few[name], few, at_most=1.5)
         yield _worst(f"at {many}", idle, dict.fromkeys(idle, idle[EMPTY]), EMPTY, 15)
 
         into_few, into_many = _ingest_rates(small, large, sizes.rounds, sizes.small_history // 4)
@@ -41,7 +44,7 @@ def measure(lab: Lab) -> Iterator[Figure]:
         for name, load in (("ingest", _ingesting), ("re-judging", _rejudging)):
             with load(large):
                 [busy] = _time_pages({large: pages[large]}, sizes.page_samples)
-            yield _worst(f"during {name}", busy, idle, "idle", 3)
+            yield _worst(f"during {name}", busy, idle, "idle", 2)
             slowdown = median(busy[page] / idle[page] for page in list(idle)[1:])
             yield Figure(f"The median page during {name}", slowdown, "× idle")
 
