@@ -33,6 +33,7 @@ def boot(*, migrate: bool = True, create: bool = True) -> None:
     if migrate and not create:
         _require_data()
     if migrate and _is_behind():
+        _require_a_lasting_key()
         with _alone():
             if connection.vendor == "sqlite":
                 with connection.cursor() as cursor:
@@ -47,6 +48,13 @@ def _require_data() -> None:
     if is_missing or not MigrationRecorder(connection).has_table():
         message = "holds no data of pilot's; check that it is the one that `pilot serve` uses"
         raise NoHomeError("no_home", message, "PILOT_HOME" if is_sqlite else "PILOT_DATABASE_URL")
+
+
+def _require_a_lasting_key() -> None:
+    """A migration may key hashes for good, and a command that only checks has made up a key if it found none."""
+    if not (settings.PILOT.secret_key or (settings.PILOT.home / home.SECRET_KEY_FILE).exists()):
+        message = "has no secret key, which upgrading the database needs; start `pilot serve` first"
+        raise RefusedError("no_secret_key", message, "PILOT_HOME")
 
 
 def _is_behind() -> bool:

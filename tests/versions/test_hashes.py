@@ -69,6 +69,9 @@ def test_the_first_releases_hashes_are_keyed_and_still_diff_rightly_also_from_a_
         (plain,) = hashes_in(repr(database.execute("SELECT definition_json FROM versions_version").fetchall()))
     site.home.mkdir()
     (site.folder / "pilot").rename(site.home / "pilot.sqlite3")
+    keyless = site.command("token", "list")
+    assert (keyless.returncode, "has no secret key" in keyless.stderr) == (2, True)
+    (site.home / "secret-key").write_text("the key that the first release made")
     assert site.command("token", "list").returncode == 0
     assert site.command("backup", "later.zip").returncode == 0
     assert plain.encode() not in b"".join(file.read_bytes() for file in site.home.glob("pilot.sqlite3*"))
