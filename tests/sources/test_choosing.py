@@ -11,8 +11,8 @@ from tests.support.reports import unique
 OLD = """Job history, June
 
 Job No;Started;Finished;Result;Rows written;Region;Duration;Log
-00871;15.06.2026 01:00;15.06.2026 01:12;Ended OK;1200;eu;720;/var/log/zq-871.log
-00902;16.06.2026 01:00;16.06.2026 01:09;Ended OK;1187,5;us;540;zq-word
+00871;15.06.2026 01:00;15.06.2026 01:12;Ended OK;1200;eu;720;/var/log/zq-mark-871.log
+00902;16.06.2026 01:00;16.06.2026 01:09;Ended OK;1187,5;us;540;zq-mark-word
 """
 GUESSED = {
     "Job No": "trace_id",
@@ -95,7 +95,7 @@ def test_a_misspelt_field_is_not_left_out_unasked(send):
     "text",
     [
         OLD,
-        "Ticket,Result,Note,password,/srv/zq-name\nT-1,zq@example.com,zq is a sentence,987654,zq\n",
+        "Ticket,Result,Note,password,/srv/zq-mark-name\nT-1,zq@example.com,zq is a sentence,987654,zq\n",
         "T-1,done,zq words,5\nT-2,done,zq others,6\n",
         "a,done,zq words\nb,done,zq others\n",
     ],
@@ -125,7 +125,7 @@ def test_two_columns_for_one_key_are_asked_about(send):
 
 
 def test_each_of_several_files_is_read_by_the_columns_that_it_has(send, api):
-    files = ("Ticket,Result,Rows\nT-1,done,5\n", "Ticket,State\nT-2,done\n", "zq-text")
+    files = ("Ticket,Result,Rows\nT-1,done,5\n", "Ticket,State\nT-2,done\n", "zq-mark-text")
     assert "<strong>2</strong> stored" in send(*files, intent="import").text
     assert [api.run(ref)["current"].get("fields") or {} for ref in ("T-1", "T-2")] == [{"rows": "5"}, {}]
 
@@ -173,4 +173,4 @@ def test_in_a_browser_two_exports_are_chosen_mended_and_paired(server, visitor):
     expect(page.get_by_role("heading", name="Imported")).to_be_visible()
     verdicts = {row["run_id"]: row["verdict"] for row in server.rows("runs/", project_id=project)}
     assert verdicts == {"2026-06-15": "match", "2026-06-16": "missing_shadow"}
-    assert server.places_holding("zq-") == visitor.complaints == []
+    assert server.places_holding("zq-mark-") == visitor.complaints == []

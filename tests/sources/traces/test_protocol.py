@@ -84,7 +84,7 @@ def test_a_failure_is_a_status_in_the_requests_encoding(api, kind):
     whole = encoded(export([a_run()]), kind)
     for status, words, body, how in [
         (400, "invalid_", whole[:-9], {}),
-        (400, "invalid_", b"<html>zq5</html>", {}),
+        (400, "invalid_", b"<html>zq5marker</html>", {}),
         (401, "token", whole, {"token": ""}),
         (403, "role_too_small", whole, {"role": "viewer"}),
         (413, "16 MiB", b" " * (16 * 2**20 + 1), {}),
@@ -92,7 +92,7 @@ def test_a_failure_is_a_status_in_the_requests_encoding(api, kind):
     ]:
         answer = api.post(ROUTE, body, content_type=kind, **how)
         message = decoded(answer, kind, Status).message
-        assert (answer.status_code, words in message, "zq5" in message) == (status, True, False), message
+        assert (answer.status_code, words in message, "zq5marker" in message) == (status, True, False), message
     assert api.post(ROUTE, whole, content_type="application/grpc").status_code == 415
     assert api.rows("runs/") == []
 

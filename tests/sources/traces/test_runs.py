@@ -62,8 +62,8 @@ def test_a_step_that_could_be_either_sides_leaves_neither_whole(api):
     ("change", "values", "field", "rule"),
     [
         ({}, {"fields.rows": [1]}, "pilot.fields", "not_a_scalar"),
-        ({}, {"tags.region": "zq5 west"}, "pilot.tags", "whitespace"),
-        ({}, {"/service.version": "zq5 beta"}, "service.version", "whitespace"),
+        ({}, {"tags.region": "zq5marker west"}, "pilot.tags", "whitespace"),
+        ({}, {"/service.version": "zq5marker beta"}, "service.version", "whitespace"),
         ({}, {f"fields.f{n}": n for n in range(300)}, "pilot.fields", "too_many"),
         ({"traceId": "q83vEjRWeJCrze8SNFZ4kA=="}, {}, "traceId", "invalid_id"),
         ({"endTimeUnixNano": str(2**64 - 1)}, {}, "endTimeUnixNano", "in_the_future"),
@@ -75,7 +75,7 @@ def test_a_refused_run_span_counts_as_a_refused_report(api, change, values, fiel
     partial = send(api, span(**values, run_id="run-1", side="shadow") | change)
     assert (partial["rejectedSpans"], partial["errorMessage"].partition(":")[0]) == ("1", field)
     assert (refusal_of(api.run()), counts()["shop", rule]) == (rule, 1)
-    assert "zq5" not in f"{partial}{list(StoredSpan.objects.values())}"
+    assert "zq5marker" not in f"{partial}{list(StoredSpan.objects.values())}"
 
 
 def test_a_run_that_cannot_be_named_is_counted_and_its_cause_is_told(api):
@@ -86,12 +86,12 @@ def test_a_run_that_cannot_be_named_is_counted_and_its_cause_is_told(api):
 
 def test_a_refused_step_takes_its_runs_result_away_until_it_is_mended(api):
     run = span(run_id="run-1", side="shadow")
-    step = span(under=run, step_id="load", item="zq5@example.test")
+    step = span(under=run, step_id="load", item="zq5marker@example.test")
     send(api, span(run_id="run-1", side="current"), run)
 
     assert send(api, step)["rejectedSpans"] == "1"
     assert refusal_of(api.run())
-    assert "zq5" not in str(list(StoredSpan.objects.values()))
+    assert "zq5marker" not in str(list(StoredSpan.objects.values()))
 
     send(api, span(under=run, step_id="load", item="eu") | {"spanId": step["spanId"]})
     assert (api.run()["verdict"], steps_of(api.run()["shadow"])) == ("match", ["load eu ok"])

@@ -28,7 +28,7 @@ def test_the_python_sdk_reports_a_run_and_nothing_else(server):
     current = server.run("1042", project_id=project)["current"]
     assert (current["status"], current["fields"]) == ("completed", {"rows": -7, "share": 0.1, "paid": True})
     assert steps_of(current) == ["load eu ok", "load us failed", "load us ok"]
-    assert server.places_holding("zq5") == []
+    assert server.places_holding("zq5marker") == []
 
 
 def test_a_job_that_is_ported_from_python_to_node_matches(server):
@@ -42,4 +42,4 @@ def test_a_job_that_is_ported_from_python_to_node_matches(server):
     assert (run["verdict"], run["anomalies"], run["earlier"]) == ("match", [], [])
     assert steps_of(run["shadow"]) == ["load eu ok", "load us failed", "load us ok"]
     assert (run["shadow"]["workflow_version"], run["shadow"]["tags"]) == ("2.0", {"region": "eu"})
-    assert server.places_holding("zq5") == []
+    assert server.places_holding("zq5marker") == []

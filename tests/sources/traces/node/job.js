@@ -12,14 +12,14 @@ const provider = new BasicTracerProvider({
 });
 const tracer = provider.getTracer("job");
 
-const run = tracer.startSpan("billing", { attributes: { "pilot.run_id": 1042, "user.email": "zq5@example.test" } });
+const run = tracer.startSpan("billing", { attributes: { "pilot.run_id": 1042, "user.email": "zq5marker@example.test" } });
 const inRun = trace.setSpan(ROOT_CONTEXT, run);
 for (const [item, fails] of [["eu", false], ["us", true], ["us", false]]) {
-  const step = tracer.startSpan("zq5 load", { attributes: { "pilot.step_id": "load", "pilot.item": item } }, inRun);
-  tracer.startSpan("SELECT zq5", {}, trace.setSpan(inRun, step)).end();
+  const step = tracer.startSpan("zq5marker load", { attributes: { "pilot.step_id": "load", "pilot.item": item } }, inRun);
+  tracer.startSpan("SELECT zq5marker", {}, trace.setSpan(inRun, step)).end();
   if (fails) {
-    step.recordException(new Error("zq5"));
-    step.setStatus({ code: SpanStatusCode.ERROR, message: "zq5" });
+    step.recordException(new Error("zq5marker"));
+    step.setStatus({ code: SpanStatusCode.ERROR, message: "zq5marker" });
   }
   step.end();
   await new Promise((resolve) => setTimeout(resolve, 2)); // this SDK reads the time of day in whole milliseconds
