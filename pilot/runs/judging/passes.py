@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from django.db.models import Count, OuterRef, Q, QuerySet, Subquery
+from django.db.models import Count, Expression, OuterRef, Q, QuerySet, Subquery
 from pydantic_core import to_json
 
 from pilot.core.comparison.rules import ComparisonRule
@@ -46,7 +46,7 @@ def names_to_search(automation: Automation, rule: ComparisonRule | None) -> list
 
 def _open_to_rules(runs: QuerySet[Run], names: list[str]) -> QuerySet[Run]:
     """No rule changes a match of just two reports, unless they name what it ignores. A third could be a rerun."""
-    weight = Count("pk")
+    weight: Expression = Count("pk")
     if names:
         mentions = Q(*(Q(document_json__contains=to_json(name).decode()) for name in names), _connector=Q.OR)
         weight += Count("pk", filter=mentions)
@@ -55,6 +55,7 @@ def _open_to_rules(runs: QuerySet[Run], names: list[str]) -> QuerySet[Run]:
 
 
 def _first_of(runs: QuerySet[Run], position: Position | None, size: int) -> Stretch:
-    listing = Listing([runs.values_list("time_ns", "pk", named=True)], by="time_ns")
+    rows = runs.values_list("time_ns", "pk", named=True)
+    listing = Listing([rows], by="time_ns")
     found = listing.after(position, size)
     return Stretch([run.pk for run in found], len(found), listing.position(found[-1]) if len(found) == size else None)

@@ -168,4 +168,6 @@ class EventsOfRun(ApiView):
     def get(self, request: Request, pk: int) -> HttpResponse:
         """List the runner's events of a run, newest first."""
         events = listed_events(get_object_or_404(visible_runs(self.actor), pk=pk))
-        return self.page(events, self.query(PageQuery), lambda rows: (RunEvent(filled_event(row)) for row in rows))
+        return self.page(
+            events, self.query(PageQuery), lambda rows: map(RunEvent.model_validate, map(filled_event, rows))
+        )
