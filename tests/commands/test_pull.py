@@ -1,7 +1,6 @@
 """`pilot pull` and PILOT_SOURCES, as real processes against recorded engines."""
 
 import json
-import signal
 
 import pytest
 
@@ -100,7 +99,7 @@ def test_a_follower_beside_the_engine_tells_the_server_when_it_is_behind(server,
         new.instead = lambda request: None
         wait_for(lambda: state() == ["following"])
     finally:
-        follower.send_signal(signal.SIGINT)
+        follower.terminate()  # not SIGINT, which a suite that runs in the background ignores
         assert follower.wait(20) == 0
     assert not blank_site.home.exists()
 
