@@ -93,7 +93,8 @@ class _SpellingOut:
         self._stream = stream
 
     def write(self, text: str) -> int:
-        encoding = self._stream.encoding  # a terminal that lacks a letter must not fail work that is already done
+        # A terminal that lacks a letter must not fail work that is already done. A stream in memory has no encoding.
+        encoding = self._stream.encoding or "utf-8"
         self._stream.write(spelled_out(text).encode(encoding, "backslashreplace").decode(encoding))
         return len(text)
 
