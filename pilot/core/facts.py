@@ -84,14 +84,14 @@ class Facts:
     overdue: int = 0  # pending, and past their grace
     hung: int = 0  # pending for longer than the policy's max_run_hours
 
-    doubtful: int = 0  # pending, with a shadow that has failed, or last results that mismatched
+    doubtful: int = 0  # pending, with a shadow that has failed, last results that mismatched, or a refused rerun
     refused: int = 0  # missing a side whose report was refused
     waived: int = 0  # missing a side, and in none of the other figures
     skipped: int = 0  # of `missing_shadow`, those from before the evidence that lie among its dates
     passed_over: int = 0  # mismatches from before the evidence that lie among its dates, and were not run again
     undated: int = 0  # compared, but imported with no time, and so in no other figure
     label: str | None = None  # the shadow's version. None: there is no result yet, or all versions count
-    recent_labels: tuple[str, ...] = ()  # of the shadow's results in the last grace period
+    recent_labels: tuple[str, ...] = ()  # of the shadow's results in the last grace period, and of its runs under way
     labels_in_window: int = 0
     are_results_too_old: bool = False  # the shadow has some, and all are from before the evidence began
     in_all_versions: Failures = NO_RUNS  # the window's mismatches among its compared runs, whatever their label

@@ -77,7 +77,7 @@ class Team:
         weights = {
             **{self.run_both: 6, self.report_one_side: 3, self.report_again: 6, self.resend: 1, self.be_refused: 1},
             **{self.import_file: 3, self.correct: 3, self.withdraw: 2, self.toggle_rule: 2, self.decide: 5},
-            **{self.configure: 3, self.restart: 0.4, self.deploy: 1, self.wait: 2},
+            **{self.configure: 3, self.restart: 0.4, self.deploy: 1, self.wait: 2, self.toggle_waiver: 3},
         }
         [action] = self.random.choices(list(weights), list(weights.values()))
         self.pass_time(SECOND)
@@ -212,6 +212,18 @@ class Team:
                 getattr(self.model, action)(as_a_set(divergence.cause))
                 decided.append((action, divergence.cause))
         return decided
+
+    def toggle_waiver(self):
+        if not (missing := [run for run in self.model.runs.values() if run.verdict.startswith("missing")]):
+            return None
+        run = self.random.choice(missing)
+        route = f"runs/{self.automation.runs.get(ref=run.ref).pk}/waive/"
+        if self.model.waivers.pop(run.ref, None):
+            self.api.ok("DELETE", route)
+        else:
+            self.api.ok("POST", route, WHY)
+            self.model.waivers[run.ref] = self.automation.waivers.latest("pk").pk
+        return run.ref
 
     def configure(self):
         settings, policy = (

@@ -50,12 +50,22 @@ def workflows_by_side(automation: Automation) -> dict[str, list[str]]:
     return workflows
 
 
-def recent_labels(automation: Automation, window: Window, now_ns: int) -> tuple[str, ...]:
-    """Of the shadow's results in the last grace period."""
+def recent_labels(
+    automation: Automation, window: Window, now_ns: int, with_pending: Collection[int]
+) -> tuple[str, ...]:
+    """Of the shadow's results in the last grace period, and of the versions that have pending runs in the evidence."""
     if window.label is None or window.newest_result is None or not window.follows_another_label:
         return ()
+    labels = _of_recent_results(automation, window.newest_result.time_ns, now_ns)
+    # A report that a run has begun often has no label, and is then no sign of another version.
+    if begun := {found.label for found in reported_among(automation, with_pending)} - {"", window.label}:
+        labels |= {window.label, *begun}
+    return tuple(sorted(labels))
+
+
+def _of_recent_results(automation: Automation, newest_ns: int, now_ns: int) -> set[str]:
     since_ns = now_ns - automation.settings.grace_seconds * SECOND
-    if window.newest_result.time_ns > now_ns:  # a clock that is ahead must not hide what is really the latest
+    if newest_ns > now_ns:  # a clock that is ahead must not hide what is really the latest
         for latest in Period(automation.pk, 0, now_ns).runs_with(Measure.SHADOW_RESULT):
             since_ns = min(since_ns, latest.time_ns)
     rows = bulk.select(
@@ -64,4 +74,4 @@ def recent_labels(automation: Automation, window: Window, now_ns: int) -> tuple[
         " FROM runs_run WHERE shadow_version_id = v.id AND time_ns >= %s AND measures & %s <> 0) ORDER BY 1 LIMIT %s",
         *(automation.pk, Span.HOUR.value, since_ns // HOUR, since_ns, Measure.SHADOW_RESULT.value, _MOST_RECENT),
     )
-    return tuple(label for (label,) in rows)
+    return {label for (label,) in rows}

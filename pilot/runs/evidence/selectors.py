@@ -80,7 +80,6 @@ def read_evidence(automation_id: int, now_ns: int) -> RunEvidence:
             rates=Rates() if is_cut_over else _rates(automation, window, counted),
             segments=() if is_cut_over else tuple(read_segments(window)),
             label=window.label,
-            recent_labels=recent_labels(automation, window, now_ns),
             are_results_too_old=bool(window.newest_result and window.newest_result.time_ns < window.start_ns),
             labels_in_window=len({found.label for found in reported}),
             in_all_versions=Failures(in_all_versions.of(Measure.MISMATCH), in_all_versions.of(COMPARED)),
@@ -134,6 +133,7 @@ def _of_other_runs(
         by_version = Period(automation.pk, window.first_ns).by_version()
     counted, skipped = together(by_version.values()), skipped_dates(window)
     overdue, hung = late_runs(automation, window, now_ns) if counted.of(Measure.PENDING) else (0, 0)
+    with_pending = [pk for pk, totals in by_version.items() if pk > 0 and totals.of(Measure.PENDING)]
     return {
         "missing_shadow": counted.of(Measure.MISSING_SHADOW) - counted.of(Measure.WAIVED_SHADOW) + skipped.missing,
         "missing_current": counted.of(Measure.MISSING_CURRENT) - counted.of(Measure.WAIVED_CURRENT),
@@ -141,6 +141,7 @@ def _of_other_runs(
         "refused": counted.of(Measure.REFUSED) + skipped.refused,
         "skipped": skipped.missing,
         "passed_over": skipped.mismatched,
+        "recent_labels": recent_labels(automation, window, now_ns, with_pending),
         "pending": counted.of(Measure.PENDING),
         "doubtful": counted.of(Measure.DOUBTFUL),
         "overdue": overdue,

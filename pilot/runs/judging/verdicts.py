@@ -61,5 +61,8 @@ def judge_run(reports: RunReports, criteria: Criteria, now_ns: int, find_bridge:
         last = shadow.results[-1]
         is_doubtful = not judge.is_success(last) and (last is shadow.judged or not current.results)
         is_doubtful = is_doubtful or bool(current.results and mismatches(current.results[-1], last))
+    if comparison.verdict is Verdict.PENDING and reports.refusals:  # it may have been how a rerun ended
+        restarts = {Side.CURRENT.value: current.restarted_ns, Side.SHADOW.value: shadow.restarted_ns}
+        is_doubtful = is_doubtful or any(0 < restarts[one.side] <= one.received_ns for one in reports.refusals)
     reruns = find_reruns(current, shadow, judge, mismatches)
     return Judgement(current, shadow, comparison, time_ns, reruns, refusals, is_doubtful)

@@ -23,7 +23,7 @@ class Measure(IntFlag):
     SHADOW_RESULT = 1 << 10  # final, and with a time
     SHADOW_SUCCESS = 1 << 11  # of those
     REFUSED = 1 << 12  # a side is missing because its report was refused
-    DOUBTFUL = 1 << 13  # pending, with a shadow that has failed, or last results that mismatched
+    DOUBTFUL = 1 << 13  # pending, with a shadow that has failed, last results that mismatched, or a refused rerun
 
     # Of compared runs.
     UNDATED = 1 << 14

@@ -97,3 +97,36 @@ def test_a_new_system_that_now_fails_every_time_is_not_healthy_for_its_earlier_r
     assert (check(api, "health")["state"], check(api, "health")["figure"]) == ("insufficient", "last 5 failed")
     api.send(new_system("mended", 1, 1))
     assert check(api, "health")["state"] == "pass"
+
+
+def test_a_version_that_has_only_begun_is_not_ready_on_the_record_of_the_last(api):
+    api.send(record(workflow_version="1"))
+    api.send([observed("shadow", "unlabelled", status="queued", observed_at=ago(seconds=0))])
+    assert readiness(api)["verdict"] == "ready"
+    api.send(both("new", status="running", workflow_version="2", observed_at=ago(hours=3)))  # before 1's last result
+    found = readiness(api)
+    assert (found["workflow_version"], found["compared"], found["unmet"]) == ("1", 320, ["settled"])
+    api.configure(check(api, "settled")["offers"][0]["patch"])
+    assert readiness(api)["verdict"] == "ready"
+
+
+def test_a_version_that_was_left_in_flight_before_this_one_began_holds_nothing_up(api):
+    api.send(record(workflow_version="2") + both(status="running", workflow_version="1", observed_at=ago(hours=33)))
+    assert readiness(api)["verdict"] == "ready"
+
+
+def test_a_rerun_whose_result_is_refused_is_in_doubt_until_it_is_sent_again(api):
+    api.send(record(360))
+
+    def again(**keys):
+        return [observed("shadow", f"run-{n}", fields={"rows": n}, observed_at=ago(seconds=0), **keys) for n in (1, 2)]
+
+    # With no word of a new start, this cannot be told from a bad copy of the result that stands.
+    api.post("observations/", again(safe_summary="see /srv/job/out.log"))
+    assert readiness(api)["verdict"] == "ready"
+    api.send(again(status="running"))
+    assert readiness(api)["verdict"] == "ready"
+    api.post("observations/", again(status="failed", safe_summary="see /srv/job/out.log"))
+    assert (readiness(api)["unmet"], runs_behind(api, "doubtful")) == (["settled"], {"run-1", "run-2"})
+    api.send(again())
+    assert readiness(api)["verdict"] == "ready"

@@ -19,6 +19,7 @@ class ModelAutomation:
         self.now, self.policy, self.restarted = now, policy, 0
         self.criteria = Criteria(settings, rules={}, imported_at={})
         self.runs = {}  # in the order that they came into being
+        self.waivers = {}  # their ids, by run
         self._reports = {}
         self._refusals = {}  # by run, side and import
         self._accepted = defaultdict(set)
@@ -64,6 +65,7 @@ class ModelAutomation:
             if not reports and all(key[0] != ref for key in self._refusals):
                 del self._reports[ref]
                 self._accepted.pop(ref, None)
+                self.waivers.pop(ref, None)
 
     def accept(self, cause):
         for run in self.runs_of(cause):
@@ -78,7 +80,9 @@ class ModelAutomation:
         self.runs = {}
         for ref, reports in self._reports.items():
             refusals = [(side, time) for (its_ref, side, _), time in self._refusals.items() if its_ref == ref]
-            self.runs[ref] = Run(ref, reports, refusals, self._accepted[ref], self.criteria, self.now)
+            self.runs[ref] = Run(
+                ref, reports, refusals, self._accepted[ref], self.waivers.get(ref), self.criteria, self.now
+            )
         joined = {(run.ref, run.cause, run.current, run.shadow) for run in self.runs.values()}
         self._joined = {key: self._joined.get(key, self.now) for key in joined}
 

@@ -63,6 +63,8 @@ def _marks(run, criteria):
     yield from (("FLAG", None, name, None) for name in run.measures & {"anomaly", "current_failed", "refused"})
     yield from (("TAG", None, f"{key}:{value}", None) for key, value in run.tags.items())
     yield from (("RULE", rule, "", None) for rule in set(run.differences.values()) - {None})
+    if run.is_waived:
+        yield "WAIVED", None, str(run.waiver_id), None
     if run.is_compared:
         unlisted = {criteria.status(one) for one in (run.current, run.shadow) if criteria.meaning(one) == "unlisted"}
         yield from (("UNLISTED_STATUS", None, status, None) for status in unlisted)

@@ -173,7 +173,7 @@ def tie(one, other):
 class Run:
     """`refusals` holds a side and a time for each. `accepted` holds a cause and a shadow's digest for each."""
 
-    def __init__(self, ref, reports, refusals, accepted, criteria, now):
+    def __init__(self, ref, reports, refusals, accepted, waiver_id, criteria, now):
         self.ref, self._criteria = ref, criteria
         self.sides = {side: Side([r for r in reports if r.side == side], criteria) for side in ("current", "shadow")}
         current, shadow = self.current, self.shadow = [side.judged for side in self.sides.values()]
@@ -181,12 +181,14 @@ class Run:
         self.tags = {key: value for report in by_weight for key, value in report.tags.items()}
         self.label = shadow and shadow.workflow_version
         self.refused = [(side, time) for side, time in refusals if not self.sides[side].results]
+        self._is_rerun_refused = any(0 < self.sides[side].began_again <= time for side, time in refusals)
         self.time = max(time for _, time in self.refused) if self.refused else (shadow or current).time
         self.began_again = max(side.began_again for side in self.sides.values())
         self.pending_since = self.began_again or min((report.time for report in reports), default=self.time)
 
         self.verdict = self._verdict(now)
         self.is_compared = self.verdict in COMPARED
+        self.waiver_id, self.is_waived = waiver_id, bool(waiver_id) and self.verdict.startswith("missing")
         self.differences = criteria.differences(current, shadow) if self.is_compared else {}
         self.cause = frozenset(part for part, rule in self.differences.items() if rule is None)
         if self.cause and (self.cause, shadow.digest) in accepted:
@@ -250,6 +252,8 @@ class Run:
 
     def _is_doubtful(self):
         currents, shadows = (side.results for side in self.sides.values())
+        if self.verdict == "pending" and self._is_rerun_refused:
+            return True
         if self.verdict != "pending" or not shadows:
             return False
         if currents and self._criteria.mismatch(currents[-1], shadows[-1]):
@@ -266,7 +270,9 @@ class Run:
             "shadow_only": shadow and not current,
             "shadow_result": self.has_result,
             "shadow_success": self.has_result and criteria.meaning(shadow) == "success",
-            "refused": self.refused,
+            "waived_shadow": self.is_waived and self.verdict == "missing_shadow",
+            "waived_current": self.is_waived and self.verdict == "missing_current",
+            "refused": self.refused and not self.is_waived,
             "doubtful": self._is_doubtful(),
         }
         if not self.is_compared:

@@ -39,9 +39,11 @@ class Evidence:
         self.compared = [run for run in recent if run.is_compared and not run.is_undated and self._is_own(run.label)]
         self.mismatches = _having("mismatch", self.compared)
         self.pending = [run for run in _having("pending", runs) if run.time >= first]
-        self.missing = [
+        one_sided = [
             run for run in runs if run.verdict.startswith("missing") and (run.time >= first or self._was_skipped(run))
         ]
+        self.missing = [run for run in one_sided if not run.is_waived]
+        self.waived = [run for run in one_sided if run.is_waived]
         times = [run.current.time for run in self.compared]
         self.passed_over = [
             run
@@ -78,6 +80,7 @@ class Evidence:
             "missing_shadow": len(_having("missing_shadow", self.missing)),
             "missing_current": len(_having("missing_current", self.missing)),
             "refused": len(_having("refused", self.missing)),
+            "waived": len(self.waived),
             "pending": len(self.pending),
             "undated": len(self.undated),
             "reruns": len(self.reruns),
@@ -104,6 +107,7 @@ class Evidence:
             "mismatch": self.mismatches,
             "missing": self.missing,
             "refused": _having("refused", self.missing),
+            "waived": self.waived,
             "passed_over": self.passed_over,
             "pending": self.pending,
             "overdue": self._overdue(),
@@ -168,7 +172,9 @@ class Evidence:
         past = [run.time for run in self._results if run.time < self._now]
         if past and self._results[-1].time > self._now:  # a clock that is ahead does not hide the real latest result
             since = min(since, past[-1])
-        return self.label is None or len({run.label for run in self._results if run.time >= since}) < 2
+        has_another_begun = any(run.label and run.label != self.label for run in self.pending)
+        labels = {run.label for run in self._results if run.time >= since}
+        return self.label is None or (len(labels) < 2 and not has_another_begun)
 
     def _divergences(self):
         states = self._automation.divergences()

@@ -31,14 +31,15 @@ def settled(facts: Facts, policy: Policy) -> Check:
         reasons.append((f"{facts.overdue:,}{or_more} overdue", detail, "See that a worker is running."))
     if facts.doubtful and not would_agree(facts, policy, clean=0, further=facts.doubtful, streak=0):
         detail = (
-            f"In {counted(facts.doubtful, 'pending run')}, the shadow has failed or the last results differed."
-            " Agreement does not hold with those as mismatches."
+            f"In {counted(facts.doubtful, 'pending run')}, the shadow has failed, the last results differed,"
+            " or a rerun's report was refused. Agreement does not hold with those as mismatches."
         )
-        reasons.append((f"{facts.doubtful:,} in doubt", detail, "Wait for those runs to end on both sides."))
+        advice = "Wait for those runs to end on both sides. Mend any report that was refused, and send it again."
+        reasons.append((f"{facts.doubtful:,} in doubt", detail, advice))
     is_mixed = facts.label is not None and len(facts.recent_labels) > 1
     if is_mixed:
         labels = listed([label or "(none)" for label in facts.recent_labels], 5)
-        detail = f"The shadow's latest results are of several versions: {labels}."
+        detail = f"The shadow's latest runs are of several versions: {labels}."
         advice = "Wait until one version alone has reported for the grace period."
         reasons.append((f"{len(facts.recent_labels):,} versions", detail, advice))
     if reasons:
