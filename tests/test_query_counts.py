@@ -26,7 +26,7 @@ PAGES = {
     "/runs/?rule={rule}": 9,
     "/runs/?workflow_version=1": 12,
     "/runs/?step=load&step_status=failed": 10,
-    "/runs/{run}/": 24,
+    "/runs/{run}/": 23,
     "/divergences/": 13,
     "/divergences/{divergence}/": 15,
     "/rules/": 10,

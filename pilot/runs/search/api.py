@@ -16,13 +16,13 @@ from pilot.core.records.vocabulary import Origin, Side, Verdict
 from pilot.core.roles import Capability
 from pilot.runs.ingest.selectors import (
     anomalies_of,
-    events_of,
     filled_event,
     filled_observation,
     judged_observations,
     listed_events,
 )
 from pilot.runs.models import Run
+from pilot.runs.search.events import oldest_first
 from pilot.runs.search.history import RunHistory, history_of_run
 from pilot.runs.search.schemas import RunQuery
 from pilot.runs.search.selectors import filter_runs, visible_runs
@@ -134,7 +134,8 @@ class OneRun(ApiView):
     @operation(Capability.READ, answers=RunDetail)
     def get(self, request: Request, pk: int) -> HttpResponse:
         """A run with both sides, their differences, and the runner's events."""
-        run = get_object_or_404(visible_runs(self.actor), pk=pk)
+        runs = visible_runs(self.actor).prefetch_related("events")  # the anomalies need them too
+        run = get_object_or_404(runs, pk=pk)
         sides = {side: filled_observation(found.report) for side, found in judged_observations(run).items()}
         history = history_of_run(run)
         detail = RunDetail.of(
@@ -144,7 +145,7 @@ class OneRun(ApiView):
             current=sides.get(Side.CURRENT),
             shadow=sides.get(Side.SHADOW),
             differences=[difference._asdict() for difference in run.differences],
-            events=[filled_event(event) for event in events_of(run)],
+            events=[filled_event(event) for event in oldest_first(run.events.all())],
             anomalies=[anomaly._asdict() for anomaly in anomalies_of(run)] + _rerun_anomalies(history),
             earlier=[
                 {

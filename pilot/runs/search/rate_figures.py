@@ -1,12 +1,7 @@
 """The runs behind each figure of an automation's rates."""
 
 import time
-from functools import reduce
-from operator import or_
 
-from django.db.models import Q, TextField, Value
-from django.db.models.functions import StrIndex
-from django.db.models.lookups import GreaterThan
 from pydantic_core import to_json
 
 from pilot.runs.counts.rates import RATE_MARKS, REACHED_BY_BOTH
@@ -14,7 +9,7 @@ from pilot.runs.evidence.rates import first_run_ns, rate_counts
 from pilot.runs.evidence.window import window_of_the_shadow
 from pilot.runs.models import Automation
 from pilot.runs.search.schemas import RateFigure
-from pilot.runs.search.streams import Mark, Stream
+from pilot.runs.search.streams import Mark, Stream, holds_any
 
 _PARTS = {"current_failed": ("only_current", "both_failed"), "shadow_failed": ("only_shadow", "both_failed")}
 
@@ -24,18 +19,12 @@ def behind_rate(figure: RateFigure, step_id: str, automation: Automation, stream
     window, since_ns = window_of_the_shadow(automation, time.time_ns()), automation.started_anew_ns
     starts = [f"[{since_ns},{is_first},{pk}," for pk in window.version_ids or () for is_first in (0, 1)]
     stream = stream._replace(
-        tests=[*stream.tests, _has_any(starts or [f"[{since_ns},1,"])],
+        tests=[*stream.tests, holds_any("rates_json", starts or [f"[{since_ns},1,"])],
         times=[*stream.times, ("gte", first_run_ns(automation, window))],
     )
     if figure == "pairs":
         reached = [f"{to_json(step_id).decode()}:{endings}" for endings in REACHED_BY_BOTH]
-        return [stream._replace(tests=[*stream.tests, _has_any(reached)])]
+        return [stream._replace(tests=[*stream.tests, holds_any("rates_json", reached)])]
     versions = set(rate_counts(automation, window).filter(step_id=step_id).values_list("version", flat=True))
     marks = [Mark(RATE_MARKS[part], versions, step_id) for part in _PARTS.get(figure, [figure])]
     return [stream._replace(marks=[mark, *stream.marks]) for mark in marks]
-
-
-def _has_any(texts: list[str]) -> Q:
-    """In its stored pairs. Not LIKE, which ignores letter case on SQLite."""
-    places = [StrIndex("rates_json", Value(text, output_field=TextField())) for text in texts]
-    return reduce(or_, (Q(GreaterThan(place, 0)) for place in places))

@@ -7,6 +7,7 @@ from pydantic import Field
 from pilot.core.records.vocabulary import Side, Verdict
 from pilot.core.validation.base import Record
 from pilot.core.validation.values import OptionalRef, OptionalStepId, SafeSummary, list_of_at_most
+from pilot.runs.search.tags import TagFilter
 from pilot.web.filters import Id, Moment
 from pilot.web.paging import PageQuery
 
@@ -54,7 +55,7 @@ class RunFilter(Record):
     rate: Annotated[
         RateFigure | None, Field(description="The runs behind this figure of one automation's rates, or of `step`'s.")
     ] = None
-    tag: Annotated[SafeSummary, Field(description="KEY:VALUE. `KEY:` is the group of that key's further values.")] = ""
+    tag: Annotated[TagFilter, Field(description="KEY:VALUE or KEY = VALUE. `KEY:` is its further values.")] = ""
     flag: Literal["anomaly", "current_failed", "derived"] | None = None
     workflow: OptionalRef = ""
     workflow_version: OptionalRef = ""
@@ -65,6 +66,12 @@ class RunFilter(Record):
 
 class RunQuery(PageQuery, RunFilter):
     pass
+
+
+class TimelineQuery(RunQuery):
+    """A run's page. The filters are those of the list that it was opened from, and the cursor pages one timeline."""
+
+    timeline: Side | None = None
 
 
 _Number = Annotated[int, Field(ge=0, lt=2**63 - 1)]

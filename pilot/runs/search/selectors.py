@@ -20,6 +20,7 @@ from pilot.runs.search.figures import behind
 from pilot.runs.search.rate_figures import behind_rate
 from pilot.runs.search.schemas import RunFilter
 from pilot.runs.search.streams import UNINDEXED_TIME, Mark, Stream, finds_one, has_mark, in_time_order
+from pilot.runs.search.tags import tagged
 from pilot.storage.keyset import Listing
 from pilot.web.list_filters import time_bounds
 
@@ -31,8 +32,6 @@ _MOST_SPANNED = 50_000  # finding the times of more would take longer than walki
 
 def filter_runs(actor: Actor, wanted: RunFilter) -> Listing[Run]:
     """Newest first. Rows come with their automation and project."""
-    if wanted.tag and ":" not in wanted.tag:
-        raise RefusedError("invalid_tag", "must read KEY:VALUE", "tag")
     if wanted.step_status and not wanted.step:
         raise RefusedError("required", "is required with step_status", "step")
     if (wanted.evidence or wanted.rate) and not (wanted.project_id and wanted.automation_id):
@@ -53,15 +52,18 @@ def filter_runs(actor: Actor, wanted: RunFilter) -> Listing[Run]:
     if wanted.verdict:
         columns["verdict"] = {verdict.value for verdict in wanted.verdict}
     marks = [Mark(MarkKind.RULE, [wanted.rule], "")] if wanted.rule else []
-    marks += [Mark(MarkKind.TAG, automation_ids, wanted.tag)] if wanted.tag else []
     marks += [Mark(MarkKind.FLAG, automation_ids, wanted.flag)] if wanted.flag else []
     times = time_bounds(wanted.since, wanted.until)
     streams = [Stream(columns, marks, few=Q(ref=wanted.run_id) if wanted.run_id else None, times=times)]
+    if wanted.tag:
+        streams = [tagged(wanted.tag, automation_ids, streams[0])]
     if wanted.rate:
         automation = named_automation(actor, wanted.project_id, wanted.automation_id)
         streams = behind_rate(wanted.rate, wanted.step, automation, streams[0])
-    elif wanted.workflow or wanted.workflow_version or wanted.step:
-        streams = _by_version(streams[0], wanted)
+        if not wanted.step_status:  # the step has named the figure, and a side may have left it out
+            wanted = wanted.model_copy(update={"step": ""})
+    if wanted.workflow or wanted.workflow_version or wanted.step:
+        streams = [found for stream in streams for found in _by_version(stream, wanted)]
     if wanted.evidence:
         automation = named_automation(actor, wanted.project_id, wanted.automation_id)
         streams = [found for stream in streams for found in behind(wanted.evidence, automation, stream)]
@@ -96,7 +98,7 @@ def _by_version(stream: Stream, wanted: RunFilter) -> list[Stream]:
             mark = Mark(STEP_MARKS[wanted.step_status], ids, wanted.step)
             streams.append(stream._replace(marks=[mark, *stream.marks]))
             continue
-        tests = [_reported_step(side, wanted.step)] if wanted.step else []
+        tests = [*stream.tests, _reported_step(side, wanted.step)] if wanted.step else [*stream.tests]
         if wanted.step_status:  # ok: the one status that has no mark
             tests.append(~has_mark(NOT_OK_MARKS.values(), ids, wanted.step))
         streams.append(stream._replace(columns={**stream.columns, f"{side}_version_id": ids}, tests=tests))

@@ -6,11 +6,24 @@ are put in a form that no index can serve.
 """
 
 from collections.abc import Collection, Mapping, Sequence
+from functools import reduce
+from operator import or_
 from typing import Any, NamedTuple
 
-from django.db.models import BigIntegerField, BooleanField, ExpressionWrapper, F, OuterRef, Q, QuerySet, Subquery
-from django.db.models.functions import Coalesce
-from django.db.models.lookups import IsNull
+from django.db.models import (
+    BigIntegerField,
+    BooleanField,
+    ExpressionWrapper,
+    F,
+    OuterRef,
+    Q,
+    QuerySet,
+    Subquery,
+    TextField,
+    Value,
+)
+from django.db.models.functions import Coalesce, StrIndex
+from django.db.models.lookups import GreaterThan, IsNull
 
 from pilot.runs.models import MarkKind, Run, RunMark
 from pilot.runs.models.runs import IN_ANY_AUTOMATION
@@ -49,6 +62,12 @@ class Stream(NamedTuple):
 def has_mark(kinds: Collection[MarkKind], refs: Collection[int], key: str) -> Q:
     marks = RunMark.objects.filter(_unindexed(Q(kind__in=kinds, ref__in=refs, key=key)), run=OuterRef("pk"))
     return finds_one(marks)
+
+
+def holds_any(column: str, texts: Collection[str]) -> Q:
+    """Not LIKE, which ignores letter case on SQLite."""
+    places = [StrIndex(column, Value(text, output_field=TextField())) for text in texts]
+    return reduce(or_, (Q(GreaterThan(place, 0)) for place in places))
 
 
 def in_time_order(stream: Stream, runs: QuerySet[Run]) -> Branches[Run]:

@@ -8,6 +8,7 @@ from pilot.core.comparison.rules import ComparedField, ComparisonRule
 from pilot.core.revisions import Revision
 from pilot.core.validation.base import Record
 from pilot.core.validation.values import OptionalRef, Reason, SafeRef, SafeSummary
+from pilot.runs.search.tags import TagFilter
 from pilot.web.filters import Id, Moment
 from pilot.web.paging import PageQuery
 
@@ -48,7 +49,7 @@ class WaivedRuns(Record):
 
     since: Moment = ""
     until: Moment = ""
-    tag: SafeSummary = ""
+    tag: TagFilter = ""
 
 
 class NewWaiver(WaivedRuns):

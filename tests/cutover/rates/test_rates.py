@@ -170,6 +170,7 @@ def test_steps_stand_in_workflow_order_and_each_figure_lists_its_runs(api, signe
         for figure in ("pairs", "current_failed", "shadow_failed", "only_current", "only_shadow", "left_out"):
             filters = dict(parse_qsl(urlsplit(row["link"]).query))
             assert len(api.rows("runs/", rate=figure, page_size=500, **filters)) == row[figure], (filters, figure)
+    assert api.rows("runs/", rate="pairs", workflow_version="never-reported", **filters) == []
 
 
 def test_readiness_leads_a_job_that_varies_to_rates_with_a_preview(server, visitor):

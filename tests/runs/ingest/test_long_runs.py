@@ -47,8 +47,15 @@ def test_its_events_come_a_page_at_a_time_newest_first(api, run):
     assert [*listed, *page["results"]] == api.get(run)["events"][::-1]
 
 
-def test_its_page_shows_the_latest_of_each_side(run, signed_in):
-    page = signed_in("viewer").get(f"/{run}")
-    shown = [(one.side, len(one.moments), one.has_earlier) for one in page.context["timelines"]]
-    assert shown == [("current", 50, True), ("shadow", 1, False)]
-    assert f"/api/v1/{run}events/" in page.text
+def test_its_page_shows_the_latest_of_each_side_and_leads_to_the_rest(run, signed_in):
+    def opened(query):
+        return client.get(f"/{run}{query}").context["timelines"]
+
+    client = signed_in("viewer")
+    pages = [opened("?verdict=pending")]
+    while earlier := pages[-1][0].earlier:
+        assert "verdict=pending" in earlier
+        pages.append(opened(earlier))
+    assert [[len(one.moments) for one in page] for page in pages] == [[50, 1], [50, 1], [21, 1]]
+    assert len({moment.event.pk for page in pages for moment in page[0].moments}) == 121
+    assert opened(pages[1][0].later)[0].moments == pages[0][0].moments

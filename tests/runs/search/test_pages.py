@@ -1,5 +1,7 @@
 import re
 
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
 from playwright.sync_api import expect
 
 from tests.support.reports import ago, both, observed, passed, step, unique
@@ -111,3 +113,12 @@ def test_local_times_and_an_expired_sign_in_show_in_the_browser(server, visitor)
     page.context.clear_cookies()
     expect(page.get_by_role("alert")).to_contain_text("Your sign-in has expired")
     visitor.complaints.clear()  # the browser notes the 401
+
+
+def test_a_runs_answer_reads_its_events_once(api):
+    api.send([passed("claimed"), passed("claimed", claim_id="claim-2")], "events/")
+    route = f"runs/{api.one('runs/')['id']}/"
+    with CaptureQueriesContext(connection) as queries:
+        run = api.get(route)
+    assert (len(run["events"]), run["anomalies"][0]["kind"]) == (2, "double_claim")
+    assert sum("runs_event" in query["sql"] for query in queries) == 1

@@ -7,16 +7,15 @@ from pilot.core.comparison.steps import StepOutcome, step_outcomes
 from pilot.core.records.vocabulary import COMPARED, Origin, Side
 from pilot.core.stepids.alignment import StepChange, diff_rows
 from pilot.core.stepids.stability import diff_step_ids
-from pilot.runs.ingest.selectors import judged_observations
-from pilot.runs.models import ReportedVersion, Run
+from pilot.runs.models import ReportedVersion, Run, StoredObservation
 from pilot.versions import selectors
 from pilot.versions.models import Version
 from pilot.versions.pages.graph import MAX_NODES, NodeStyle, graph_json
 
 
-def run_graph_context(run: Run) -> dict[str, Any]:
+def run_graph_context(run: Run, judged: dict[Side, StoredObservation]) -> dict[str, Any]:
     """Empty if no side reported steps of a recorded workflow, or if it is too large to draw."""
-    sides = {side: stored for side, stored in judged_observations(run).items() if stored.origin != Origin.DERIVED}
+    sides = {side: stored for side, stored in judged.items() if stored.origin != Origin.DERIVED}
     outcomes = {side: step_outcomes(stored.document) for side, stored in sides.items()}
     if not any(outcomes.values()):
         return {}

@@ -13,7 +13,7 @@ from pilot.runs.search.pages.graph import run_graph_context
 from pilot.runs.search.pages.neighbours import neighbours
 from pilot.runs.search.pages.side_by_side import difference_rows, lay_out, values_of
 from pilot.runs.search.pages.timeline import timelines
-from pilot.runs.search.schemas import RunFilter
+from pilot.runs.search.schemas import RunFilter, TimelineQuery
 from pilot.runs.search.selectors import visible_runs
 from pilot.web.inputs import read_record
 from pilot.web.pages import PageRequest, page
@@ -33,8 +33,8 @@ def run_detail(request: PageRequest, pk: int) -> HttpResponse:
         "automation": run.automation,
         "sides": [(side, sides.get(side)) for side in Side],
         "view": lay_out(run, sides),
-        "drawing": run_graph_context(run),
-        "timelines": timelines(run, anomalies),
+        "drawing": run_graph_context(run, sides),
+        "timelines": timelines(run, anomalies, read_record(TimelineQuery, request.GET)),
         "anomalies": anomalies,
         "history": history,
         "reruns": list({(one.kind, one.side): one for one in history.reruns}.values()),

@@ -5,10 +5,11 @@ from itertools import pairwise
 
 from pilot.core.comparison.anomalies import Anomaly
 from pilot.core.records.vocabulary import RunnerShadowBoundary, Side
-from pilot.runs.ingest.selectors import latest_events
+from pilot.runs.ingest.selectors import listed_events
 from pilot.runs.models import Run, StoredEvent
-
-MOST_SHOWN = 50
+from pilot.runs.search.events import oldest_first
+from pilot.runs.search.schemas import TimelineQuery
+from pilot.web.paging import paginate
 
 
 @dataclass(frozen=True)
@@ -28,24 +29,27 @@ class Moment:
 class Timeline:
     side: Side
     moments: list[Moment]
-    has_earlier: bool
+    earlier: str | None  # a query string, as is the next
+    later: str | None
 
 
-def timelines(run: Run, anomalies: list[Anomaly]) -> list[Timeline]:
-    """One for each side that sent events."""
+def timelines(run: Run, anomalies: list[Anomaly], query: TimelineQuery) -> list[Timeline]:
+    """A page of events for each side that sent any: its latest, unless the query pages that side."""
     if run.last_event_ns is None:
         return []
-    return [
-        Timeline(side, _moments(own, [one for one in anomalies if one.side is side]), len(own) > MOST_SHOWN)
-        for side in Side
-        if (own := latest_events(run, side, MOST_SHOWN + 1))
-    ]
+    found = []
+    for side in Side:
+        its_query = query if query.timeline is side else query.model_copy(update={"timeline": side, "cursor": ""})
+        page = paginate(listed_events(run, [side]), its_query)
+        if page.rows:
+            moments = _moments(oldest_first(page.rows), [one for one in anomalies if one.side is side])
+            found.append(Timeline(side, moments, page.next, page.previous))
+    return found
 
 
 def _moments(events: list[StoredEvent], anomalies: list[Anomaly]) -> list[Moment]:
-    """The latest MOST_SHOWN. The wait between two attempts is idle time, and is drawn no longer than the work."""
+    """The wait between two attempts is idle time, and is drawn no longer than the work."""
     doubled = {anomaly.attempt_count for anomaly in anomalies if anomaly.kind == "double_claim"}
-    events = events[-MOST_SHOWN:]
     gaps = [later.observed_ns - event.observed_ns for event, later in pairwise(events)]
     is_idle = [later.attempt_count != event.attempt_count for event, later in pairwise(events)]
     longest_work = max((gap for gap, idle in zip(gaps, is_idle, strict=True) if not idle), default=1)
