@@ -27,14 +27,14 @@ class Sizes:
     long_ingest: int
     file_rows: int
     automations: int
-    idle_seconds: int  # long enough for each stored readiness to fall due
+    idle_seconds: int
 
     @property
     def page_samples(self) -> int:
         return self.rounds * self.samples_a_round
 
 
-FULL = Sizes(5, 20_000, 800, 10_000, 1_000_000, 12, 1000, 10_000, 360_000, 1_000_000, 1000, 240)
+FULL = Sizes(5, 20_000, 800, 10_000, 1_000_000, 12, 1000, 10_000, 360_000, 1_000_000, 1000, 60)
 QUICK = Sizes(1, 4000, 400, 1000, 10_000, 5, 100, 2000, 20_000, 20_000, 100, 5)
 
 

@@ -12,11 +12,11 @@ from tests.support.versions import chain, recorded
 
 # Each includes six for the frame: the session, its user, the notice about workers, and three for the inbox's count.
 PAGES = {
-    "/": 17,
-    "/status/": 13,
-    "/inbox/": 16,
+    "/": 18,
+    "/status/": 14,
+    "/inbox/": 17,
     "/automations/{automation}/": 48,
-    "/runs/?project_id=shop&automation_id=billing": 13,
+    "/runs/?project_id=shop&automation_id=billing": 14,
     "/runs/": 9,
     "/runs/?cursor=after.9000000000000000000.1": 9,
     "/runs/?project_id=shop&verdict=match,mismatch": 10,

@@ -5,7 +5,7 @@ from typing import Any
 from django.db import models
 from pydantic_core import from_json
 
-from pilot.core.times import DAY, SECOND
+from pilot.core.times import DAY
 from pilot.runs.models import Automation
 
 
@@ -52,8 +52,6 @@ class Decision(models.Model):
 class LastReadiness(models.Model):
     """For lists, metrics and the webhook. A gate or a decision never reads it: those judge afresh."""
 
-    STALE_AFTER = 600 * SECOND
-
     automation = models.OneToOneField(Automation, models.CASCADE, primary_key=True, related_name="last_readiness")
     verdict = models.TextField()
     unmet = models.JSONField()  # check names
@@ -63,10 +61,8 @@ class LastReadiness(models.Model):
     as_of_ns = models.BigIntegerField()
     fingerprint = models.BigIntegerField()  # of what it was judged on, the clock aside
     changes = models.BigIntegerField(default=0)  # the automation's own, by then
-
-    @property
-    def is_stale(self) -> bool:
-        return time.time_ns() - self.as_of_ns > self.STALE_AFTER
+    holds_until_ns = models.BigIntegerField(default=0)  # when time alone could change a check
+    was_behind = models.BooleanField(default=False)  # a source of the automation was
 
 
 class Announcement(models.Model):

@@ -5,7 +5,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
-from django.db.models import Count, Q
+from django.db.models import Count, Exists, Q, QuerySet
 
 from pilot.core.times import SECOND
 from pilot.jobs.kinds import JobKind
@@ -56,8 +56,15 @@ def job_counts() -> tuple[int, int]:
 
 
 def living_workers() -> list[str]:
-    alive = Worker.objects.filter(stopped=False, seen_ns__gt=time.time_ns() - DEAD_AFTER)
-    return list(alive.values_list("name", flat=True))
+    return list(_alive().values_list("name", flat=True))
+
+
+def a_worker_lives() -> Exists:
+    return Exists(_alive())
+
+
+def _alive() -> QuerySet[Worker]:
+    return Worker.objects.filter(stopped=False, seen_ns__gt=time.time_ns() - DEAD_AFTER)
 
 
 def latest_workers(limit: int) -> list[Worker]:

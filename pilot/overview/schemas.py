@@ -7,7 +7,7 @@ from pydantic import Field
 from pilot.core.records.vocabulary import Side
 from pilot.core.validation.base import Record
 from pilot.core.validation.values import OptionalRef, SafeSummary
-from pilot.programme.status.schemas import Phase, Sort
+from pilot.programme.status.schemas import Phase, Sort, StatusQuery
 from pilot.web.paging import PageNumber
 
 
@@ -32,6 +32,10 @@ class OverviewQuery(Record):
     sort: Sort = "phase"
     reverse: bool = False
     page: PageNumber = 1
+
+
+class StatusReportQuery(StatusQuery):
+    whole: bool = False  # however many rows that makes
 
 
 class SummaryQuery(Record):

@@ -13,7 +13,7 @@ from pilot.core.readiness import ReadinessVerdict
 from pilot.core.records.vocabulary import Verdict
 from pilot.core.times import SECOND
 from pilot.cutover.decisions.selectors import proposed_decisions
-from pilot.cutover.readiness.selectors import last_known_readiness
+from pilot.cutover.readiness.last_known import last_known_readiness
 from pilot.cutover.webhook.delivery import webhook_status
 from pilot.jobs.selectors import job_counts, work_health
 from pilot.runs.automations.selectors import visible_automations, with_newest_run

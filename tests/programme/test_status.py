@@ -1,5 +1,6 @@
 """Phases, next steps and dates."""
 
+import math
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -10,7 +11,7 @@ from pilot.formats.status_report import as_markdown
 from pilot.programme.status.schemas import StatusQuery
 from pilot.programme.status.selectors import read_status
 from tests.cutover.history import WHY, decision, diverge, import_rows, make_ready, propose, runs
-from tests.support.reports import both
+from tests.support.reports import both, observed
 
 NAMED = {"project_id": "shop", "automation_id": "billing"}
 
@@ -65,6 +66,28 @@ def test_a_stored_ready_is_never_shown_once_something_has_changed(api):
     assert phase_from_the_store() == "ready"
     diverge(api)
     assert phase_from_the_store() == "shadowing"
+
+
+def test_of_many_that_have_changed_only_those_that_were_ready_are_judged_within_the_request(api):
+    make_ready(api)
+    api.send([side for name in "wxyz" for side in both(automation=name)])
+    refresh_all()
+    before = status(api, "judged_at")
+    api.send([side for name in ("billing", *"wxyz") for side in both("bad", {"status": "failed"}, automation=name)])
+    assert status(api, "verdict") == [["not_ready"], *[["insufficient_evidence"]] * 4]
+    assert [now == then for now, then in zip(status(api, "judged_at"), before, strict=True)] == [False] + [True] * 4
+    assert {row.verdict for row in read_status(LOCAL, StatusQuery(), seconds=math.inf).results} == {"not_ready"}
+
+
+def test_a_long_report_counts_every_automation_and_lists_them_all_on_request(api, signed_in):
+    api.send([observed("current", automation=f"job-{number}") for number in range(101)])
+    refresh_all()
+    client = signed_in()
+    short, whole = (client.get(f"/status/?project_id=shop{more}").text for more in ("", "&whole=true"))
+    assert [page.count('class="row"') for page in (short, whole)] == [100, 101]
+    assert all("0 of 101 cut over, 101 shadowing." in page for page in (short, whole))
+    assert "?project_id=shop&amp;whole=true" in short
+    assert ["Copy as Markdown" in page for page in (short, whole)] == [False, True]
 
 
 def test_a_planned_automation_outlasts_a_withdrawn_import(api):

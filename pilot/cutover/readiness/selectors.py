@@ -1,7 +1,6 @@
-"""Judges readiness, and reads the last one known."""
+"""Judges readiness."""
 
 import time
-from collections.abc import Collection
 from dataclasses import asdict, replace
 
 from pilot.core.actor import SYSTEM
@@ -12,7 +11,6 @@ from pilot.core.readiness.forecast import ready_at_ns
 from pilot.core.readiness.questions import question_of
 from pilot.core.revisions import Shown, revision_of
 from pilot.core.times import from_ns
-from pilot.cutover.models import LastReadiness
 from pilot.cutover.readiness.documents import (
     ComparedDurations,
     EvidencePeriod,
@@ -127,9 +125,3 @@ def refusals_in_evidence(automation: Automation, since_ns: int) -> list[Evidence
 
 def periods_of(evidence: RunEvidence) -> list[EvidencePeriod]:
     return [EvidencePeriod(start=start, verdicts=dict(counts)) for start, counts in timeline(evidence)]
-
-
-def last_known_readiness(automation_ids: Collection[int] | None = None) -> dict[int, LastReadiness]:
-    """What the worker last found. A stale one is left out: it must not read as ready."""
-    known = LastReadiness.objects.in_bulk(None if automation_ids is None else list(automation_ids))
-    return {pk: last for pk, last in known.items() if not last.is_stale}

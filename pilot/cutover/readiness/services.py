@@ -1,7 +1,6 @@
 """Restarts the evidence, and keeps each automation's last known readiness."""
 
 import time
-from itertools import chain
 
 from django.db import transaction
 
@@ -10,20 +9,17 @@ from pilot.core.actor import SYSTEM, Actor
 from pilot.core.errors import ConflictError
 from pilot.core.revisions import require_unchanged
 from pilot.core.roles import Capability
-from pilot.core.times import SECOND
 from pilot.cutover.models import LastReadiness
-from pilot.cutover.readiness.last_known import find_due, stored_values
+from pilot.cutover.readiness.last_known import find_due, values_to_store
 from pilot.cutover.readiness.loosenings.left_out import RESTART
 from pilot.cutover.readiness.schemas import Justification
-from pilot.cutover.readiness.selectors import readiness_from, readiness_of, shown_of_readiness
+from pilot.cutover.readiness.selectors import readiness_of, shown_of_readiness
 from pilot.runs.automations.selectors import visible_automations
 from pilot.runs.automations.services import start_evidence_anew
-from pilot.runs.evidence.selectors import read_evidence
 from pilot.runs.judging.locks import lock_automation
 from pilot.runs.models import Automation
 from pilot.storage.transactions import write_transaction
 
-_UNTOUCHED_FOR = 120 * SECOND
 _SECONDS_A_QUEUE = 0.5
 
 
@@ -32,30 +28,28 @@ def refresh_due() -> None:
 
     Those that have just changed go first. The others have as long, so that busy ones cannot starve them.
     """
-    for queue in find_due(visible_automations(SYSTEM), time.time_ns() - _UNTOUCHED_FOR):
+    for queue in find_due(time.time_ns()):
         deadline = time.monotonic() + _SECONDS_A_QUEUE
-        for due in queue:
-            refresh(due.pk, due.fingerprint, due.changes)
+        for automation_id in queue:
+            refresh(automation_id)
             if time.monotonic() > deadline:
                 break
 
 
 def refresh_all() -> None:
-    for due in chain(*find_due(visible_automations(SYSTEM), time.time_ns())):
-        refresh(due.pk, due.fingerprint, due.changes)
+    for automation_id in visible_automations(SYSTEM).values_list("pk", flat=True):
+        refresh(automation_id)
 
 
-def refresh(automation_id: int, fingerprint: int = 0, changes: int = 0) -> None:
-    """The fingerprint must be older than this reading, so that a change between the two is noticed next time."""
+def refresh(automation_id: int) -> None:
     started_ns = time.time_ns()
     try:
-        readiness = readiness_from(read_evidence(automation_id, started_ns))
+        values = values_to_store(automation_id)
     except Automation.DoesNotExist:  # its only import was withdrawn
         return
-    values = stored_values(readiness) | {"fingerprint": fingerprint, "changes": changes}
     with write_transaction():
         # Another worker may have stored a later reading meanwhile. That one stays.
-        if not LastReadiness.objects.filter(pk=automation_id, as_of_ns__lt=started_ns).update(**values):
+        if not LastReadiness.objects.filter(pk=automation_id, as_of_ns__lte=started_ns).update(**values):
             LastReadiness.objects.bulk_create([LastReadiness(pk=automation_id, **values)], ignore_conflicts=True)
 
 

@@ -11,10 +11,11 @@ from django.urls import reverse
 from pilot.core.phrases import counted
 from pilot.core.roles import Capability
 from pilot.cutover.models import Decision
-from pilot.overview.selectors.activity import RECENT_DAYS, activities
+from pilot.overview.selectors.activity import RECENT_DAYS, activities, first_of_the_last
 from pilot.overview.selectors.attention import Item, hints
 from pilot.overview.selectors.inbox import Inbox
-from pilot.runs.automations.selectors import has_a_run, visible_automations
+from pilot.runs.automations.selectors import visible_automations
+from pilot.runs.evidence.oddities import odd_automations
 from pilot.runs.models import Automation, Divergence
 from pilot.runs.triage.wording import cause_text
 from pilot.sources.models import EngineSource
@@ -44,8 +45,9 @@ def inbox(request: PageRequest) -> HttpResponse:
         _divergences("Divergences that came back", divergences.filter(recurrences__gt=0), every_open),
         _divergences("New divergences", divergences.filter(recurrences=0), every_open),
     ]
-    running = visible_automations(request.actor).filter(has_a_run(), archived=False, is_sandbox=False)
-    noticed = [*hints(activities(list(running.order_by("project__ref", "ref")), RECENT_DAYS))]
+    odd = visible_automations(request.actor).filter(pk__in=odd_automations(first_of_the_last(RECENT_DAYS)))
+    odd = odd.filter(archived=False, is_sandbox=False).order_by("project__ref", "ref")
+    noticed = [*hints(activities(list(odd), RECENT_DAYS))]
     noticed.sort(key=lambda hint: hint.kind == "anomaly")
     context = {"sections": [one for one in sections if one.total], "hints": _section("Worth a look", noticed, "")}
     return render(request, "overview/inbox.html", context)

@@ -15,11 +15,11 @@ from pilot.core.actor import Actor
 from pilot.core.roles import Capability
 from pilot.core.times import DAY, day_label
 from pilot.formats.status_report import as_markdown, headline
-from pilot.overview.schemas import OverviewQuery
+from pilot.overview.schemas import OverviewQuery, StatusReportQuery
 from pilot.overview.selectors.activity import RECENT_DAYS, activities
 from pilot.programme.status.progress import progress
-from pilot.programme.status.schemas import PHASES, Phase, Sort, StatusQuery
-from pilot.programme.status.selectors import Standings, chosen_automations, read_status
+from pilot.programme.status.schemas import PHASES, Phase, Sort, Status, StatusQuery
+from pilot.programme.status.selectors import Standings, chosen_automations
 from pilot.runs.automations.schemas import NewAutomation
 from pilot.runs.automations.selectors import visible_automations
 from pilot.runs.automations.services import add_automation
@@ -31,6 +31,7 @@ from pilot.web.paging import paginate_list
 from pilot.web.tags.chart_layout import Mark
 
 _AUTOMATIONS_A_PAGE = 50
+_ROWS_OF_A_LONG_REPORT = 100
 _MOST_REFUSALS = 20
 _SECONDS_FOR_THE_OVERVIEW = 0.25
 _SECONDS_FOR_THE_REPORT = 2
@@ -121,16 +122,23 @@ def _columns(query: OverviewQuery) -> list[tuple[str, str, str]]:
 
 @page(Capability.READ)
 def status_report(request: PageRequest) -> HttpResponse:
-    query = read_record(StatusQuery, request.GET)
-    status = read_status(request.actor, query, seconds=_SECONDS_FOR_THE_REPORT)
-    document = status.model_dump(mode="json")
+    query = read_record(StatusReportQuery, request.GET)
+    chosen = chosen_automations(request.actor, query)
+    standings = Standings.judging(chosen, _SECONDS_FOR_THE_REPORT)
+    rows = standings.rows(part=slice(None if query.whole else _ROWS_OF_A_LONG_REPORT))
+    status = Status(as_of=standings.today, results=rows)
+    counts = Counter((row.phase, row.late) for row in rows)
+    if not query.whole and len(rows) == _ROWS_OF_A_LONG_REPORT:
+        counts = standings.counts()
     context = {
         **choices(request.actor),
-        **_progress(chosen_automations(request.actor, query), status.as_of),
+        **_progress(chosen, status.as_of),
         "query": query,
         "status": status,
-        "headline": headline(document),
-        "markdown": as_markdown(document),
+        "headline": headline(counts),
+        "total": counts.total(),
+        "whole_query": query_string(query, whole="true"),
+        "markdown": as_markdown(status.model_dump(mode="json")) if counts.total() <= len(rows) else "",
     }
     return render(request, "overview/status.html", context)
 

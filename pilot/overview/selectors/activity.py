@@ -69,8 +69,12 @@ class Activity:
         return False
 
 
+def first_of_the_last(days: int) -> int:
+    return time.time_ns() // DAY - days + 1
+
+
 def activities(automations: Sequence[Automation], days: int) -> list[Activity]:
-    first_day = time.time_ns() // DAY - days + 1
+    first_day = first_of_the_last(days)
     found = {automation.pk: Activity(first_day, days, automation) for automation in automations}
     for (automation_id, day), counted in counts_by_day(found, first_day).items():
         activity = found[automation_id]

@@ -6,7 +6,7 @@ from pydantic import Field
 from pilot.core.readiness import ReadinessVerdict
 from pilot.core.validation.base import Record
 from pilot.core.validation.values import OptionalRef
-from pilot.web.api import Answer
+from pilot.web.api import Answer, Timestamp
 
 Phase = Literal["not_started", "shadowing", "ready", "proposed", "cut_over", "rolled_back"]
 PHASES: tuple[Phase, ...] = get_args(Phase)
@@ -31,6 +31,7 @@ class StatusRow(Answer):
     ready_on: date | None = Field(description="In UTC, at the recent pace. Null if time alone will not get it there.")
     late: bool = Field(description="It is not cut over, and its due date has passed or lies before `ready_on`.")
     proposal: int | None = Field(description="The id of the decision that waits.")
+    judged_at: Timestamp | None = Field(description="When its readiness was judged. A `ready` still holds now.")
 
     @property
     def is_unwell(self) -> bool:

@@ -3,7 +3,6 @@
 import re
 import time
 from collections import Counter
-from collections.abc import Mapping
 from datetime import date
 from typing import Any
 
@@ -16,7 +15,7 @@ from pilot.core.readiness.advice import REPORT_BOTH_SIDES
 from pilot.core.times import from_ns
 from pilot.cutover.decisions.selectors import proposed_decisions
 from pilot.cutover.readiness.documents import Readiness
-from pilot.cutover.readiness.last_known import NOT_READY, judge_changed, known
+from pilot.cutover.readiness.last_known import NOT_READY, LastKnown
 from pilot.programme.status.schemas import Phase, Sort, Status, StatusQuery, StatusRow
 from pilot.runs.automations.selectors import has_a_run, visible_automations
 from pilot.runs.models import Automation
@@ -44,23 +43,23 @@ def chosen_automations(actor: Actor, query: StatusQuery, *, sandboxes: bool = Fa
 def status_of(automation: Automation, readiness: Readiness | None = None) -> StatusRow | None:
     """`readiness` saves judging it again. None if it has just been withdrawn."""
     one = visible_automations(SYSTEM).filter(pk=automation.pk)
-    standings = Standings(one, {automation.pk: readiness}) if readiness else Standings.judging(one, _SECONDS_FOR_ONE)
-    return next(iter(standings.rows()), None)
+    last = LastKnown.just_judged(readiness) if readiness else LastKnown.judging(one, _SECONDS_FOR_ONE)
+    return next(iter(Standings(one, last).rows()), None)
 
 
 class Standings:
     """Where some automations stand."""
 
-    def __init__(self, automations: QuerySet[Automation], judged: Mapping[int, Readiness]) -> None:
-        self.today, self._judged = from_ns(time.time_ns()).date(), judged
+    def __init__(self, automations: QuerySet[Automation], last: LastKnown) -> None:
+        self.today, self._last = from_ns(time.time_ns()).date(), last
         self._proposals = proposed_decisions(SYSTEM).filter(automation=OuterRef("pk")).values("pk")
         self._found: QuerySet[Any] = automations.annotate(
-            verdict=known("verdict", judged), ready_on=known("ready_on", judged), has_runs=has_a_run()
+            verdict=last.value("verdict"), ready_on=last.value("ready_on"), has_runs=has_a_run()
         ).annotate(phase=self._phase(), late=self._late(self.today))
 
     @classmethod
     def judging(cls, automations: QuerySet[Automation], seconds: float) -> "Standings":
-        return cls(automations, judge_changed(automations.filter(has_a_run()), seconds))
+        return cls(automations, LastKnown.judging(automations.filter(has_a_run()), seconds))
 
     def counts(self) -> Counter[tuple[Phase, bool]]:
         """By phase and lateness."""
@@ -72,9 +71,28 @@ class Standings:
     ) -> list[StatusRow]:
         """`only` may name a `phase`, and `late`."""
         found = self._found.filter(**only).order_by(*self._ordering(sort, reverse))
-        found = found.annotate(advice=known("next_step", self._judged), proposal=Subquery(self._proposals[:1]))
-        names = ("owner", "due", "phase", "verdict", "advice", "ready_on", "late", "proposal", "has_runs")
-        return [_row(one) for one in found.values("pk", *_NAME, *names)[part]]
+        found = found.annotate(
+            advice=self._last.value("next_step"),
+            judged_ns=F("last_readiness__as_of_ns"),
+            proposal=Subquery(self._proposals[:1]),
+        )
+        names = ("owner", "due", "phase", "verdict", "advice", "ready_on", "late", "proposal", "has_runs", "judged_ns")
+        return [self._row(one) for one in found.values("pk", *_NAME, *names)[part]]
+
+    def _row(self, one: dict[str, Any]) -> StatusRow:
+        just_judged = self._last.judged.get(one["pk"])
+        judged_ns = just_judged.as_of if just_judged else one["judged_ns"]
+        return StatusRow(
+            id=one["pk"],
+            project_id=one["project__ref"],
+            automation_id=one["ref"],
+            owner=one["owner"] or None,
+            verdict=one["verdict"] if one["has_runs"] else ReadinessVerdict.INSUFFICIENT_EVIDENCE,
+            judged_at=judged_ns if one["verdict"] else None,
+            next_step=_next_step(one),
+            ready_on=one["ready_on"] and max(one["ready_on"], self.today),  # it may be from before midnight
+            **{name: one[name] for name in ("due", "phase", "late", "proposal")},
+        )
 
     def _phase(self) -> Case:
         return Case(
@@ -109,18 +127,6 @@ class Standings:
         else:
             keys = [NullIf("owner", Value(""), output_field=TextField()) if name == "owner" else F(name)]
         return [*(key.desc(nulls_last=True) if reverse else key.asc(nulls_last=True) for key in keys), *_NAME]
-
-
-def _row(one: dict[str, Any]) -> StatusRow:
-    return StatusRow(
-        id=one["pk"],
-        project_id=one["project__ref"],
-        automation_id=one["ref"],
-        owner=one["owner"] or None,
-        verdict=one["verdict"] if one["has_runs"] else ReadinessVerdict.INSUFFICIENT_EVIDENCE,
-        next_step=_next_step(one),
-        **{name: one[name] for name in ("due", "phase", "ready_on", "late", "proposal")},
-    )
 
 
 def _next_step(one: dict[str, Any]) -> str:

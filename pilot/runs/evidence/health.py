@@ -32,18 +32,24 @@ def _lacking(measure: Measure, runs: list[FoundRun]) -> Failures:
 
 
 def _never_ended(automation: Automation, cut_over_ns: int, now_ns: int) -> Failures:
-    """The worse of two samples. A run that beats stays among the newest, and a silent one is soon far behind them."""
-    before_ns, begun = hung_before_ns(automation, now_ns), Measure.SHADOW_RESULT | Measure.UNPAIRED | Measure.PENDING
-    if before_ns <= cut_over_ns:
-        return NO_RUNS
+    """In the worse of the samples."""
+    before_ns = hung_before_ns(automation, now_ns)
 
-    def hung_in(period: Period) -> Failures:
-        runs = [run for run in period.runs_with(begun, NEWEST_RESULTS) if run.shadow_version_id]
+    def hung_in(runs: list[FoundRun]) -> Failures:
         old = [run for run in runs if (run.first_ns or run.time_ns) < before_ns]
         return Failures(_lacking(Measure.SHADOW_RESULT, old).failed, len(runs))
 
-    samples = Period(automation.pk, cut_over_ns, before_ns), Period(automation.pk, cut_over_ns)
-    return max(map(hung_in, samples), key=lambda sample: sample.failed)
+    samples = samples_of_begun_runs(automation, cut_over_ns, now_ns)
+    return max(map(hung_in, samples), key=lambda sample: sample.failed, default=NO_RUNS)
+
+
+def samples_of_begun_runs(automation: Automation, cut_over_ns: int, now_ns: int) -> list[list[FoundRun]]:
+    """A run that beats stays among the newest, and a silent one is soon far behind them. So there are two."""
+    before_ns, begun = hung_before_ns(automation, now_ns), Measure.SHADOW_RESULT | Measure.UNPAIRED | Measure.PENDING
+    if before_ns <= cut_over_ns:
+        return []
+    periods = Period(automation.pk, cut_over_ns, before_ns), Period(automation.pk, cut_over_ns)
+    return [[run for run in period.runs_with(begun, NEWEST_RESULTS) if run.shadow_version_id] for period in periods]
 
 
 def _approved_results(automation: Automation, cut_over_ns: int) -> Failures:
