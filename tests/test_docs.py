@@ -52,6 +52,13 @@ def test_the_tutorial_leads_to_an_approved_cutover(server, tmp_path):
     assert server.ok("POST", f"decisions/{proposal['id']}/approve/", {"reason": "agreed"})["state"] == "approved"
 
 
+def test_the_api_example_gives_its_answers(server, tmp_path):
+    token = server.token("operator")
+    for script, shown in zip(blocks("docs/api.md", "sh"), blocks("docs/api.md", "json"), strict=True):
+        answer = json.loads(shell(server, script, tmp_path, PILOT_TOKEN=token))
+        assert answer | json.loads(shown) == answer
+
+
 def test_the_python_example_runs():
     [example] = blocks("docs/python.md", "python")
     names = {}
