@@ -21,9 +21,8 @@ def _checked(typed: str) -> str:
     if found := _SPELLED_OUT.fullmatch(typed):
         # Screened as a report's tag is. As one text, `password = rotated` would read as a secret.
         screen_field(checked_ref(found[1]), found[2] and checked_ref(found[2]))
-    elif checked_summary(typed) and (":" not in typed or " " in typed):
-        raise RefusedError("invalid_tag", "must read KEY:VALUE, or KEY = VALUE")
-    return typed
+        return typed
+    return checked_summary(typed)
 
 
 TagFilter = Annotated[StrictStr, AfterValidator(_checked)]
@@ -38,5 +37,7 @@ def tagged(wanted: str, automation_ids: Collection[int], stream: Stream) -> Stre
         if wanted.count(":") > 1:  # another tag may have the same mark
             entry = f"{to_json(key).decode()}:{to_json(value).decode() if value else ''}"
             tests = [holds_any("tags_json", ["{" + entry, "," + entry])]
+    elif ":" not in wanted or " " in wanted:  # not in the type, so that the form keeps what was typed
+        raise RefusedError("invalid_tag", "must read KEY:VALUE, or KEY = VALUE", "tag")
     marks = [*stream.marks, Mark(MarkKind.TAG, automation_ids, wanted)]
     return stream._replace(marks=marks, tests=[*stream.tests, *tests])

@@ -52,9 +52,9 @@ def test_a_link_template_is_a_web_address_with_a_place_for_the_key(monkeypatch, 
     assert refusal.value.field == "PILOT_JIRA_LINK"
 
 
-def test_clearing_filters_stays_on_the_automations_tab_and_a_second_time_leaves_it(api, signed_in):
+def test_clearing_filters_stays_on_the_automations_tab_which_another_link_leaves(api, signed_in):
     api.send(both("same"))
     client, address = signed_in("viewer"), "/runs/?project_id=shop&automation_id=billing&verdict=mismatch"
-    for expected in ("/runs/?project_id=shop&automation_id=billing", "/runs/"):
-        address = unescape(re.search(r'href="([^"]*)">Clear<', client.get(address).text)[1])
+    for link, expected in (("Clear", "/runs/?project_id=shop&automation_id=billing"), ("All automations", "/runs/")):
+        address = unescape(re.search(rf'href="([^"]*)">{link}<', client.get(address).text)[1])
         assert address == expected

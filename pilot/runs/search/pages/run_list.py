@@ -30,11 +30,11 @@ def run_list(request: PageRequest) -> HttpResponse:
         listing = filter_runs(request.actor, query)
     except RefusedError as refusal:
         problems = [*problems, *refusal.problems]
-    # An automation's tab stays its tab once the other filters are cleared.
+    # An automation's tab stays its tab when its filters are cleared.
     tab = RunQuery(project_id=query.project_id, automation_id=query.automation_id)
-    filters, cleared = query_string(query, cursor=None, page_size=None), query_string(tab)
-    is_narrowed_tab = query.project_id and query.automation_id and filters != cleared
-    context: dict[str, Any] = {"filters": filters, "cleared": f"?{cleared}" if is_narrowed_tab else ""}
+    filters = query_string(query, cursor=None, page_size=None)
+    cleared = query_string(tab) if query.project_id and query.automation_id else ""
+    context: dict[str, Any] = {"filters": filters, "cleared": cleared}
     if problems:
         return render(request, "runs/list.html", {**context, **_form(request, query), "problems": problems}, status=400)
     refresh = read_record(Refresh, request.GET) if request.htmx else Refresh()
