@@ -1,10 +1,13 @@
 """Declared renames: which of them carry history from a parent to its child, and which are mistakes."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
+from pilot.core.phrases import listed
 from pilot.core.stepids.definitions import Finding, Rename, WorkflowDef, quoted
 from pilot.core.stepids.hashes import comparable
 from pilot.core.stepids.hints import guess_renames
+
+_NAMED_STEPS = 5
 
 
 @dataclass
@@ -35,6 +38,7 @@ def resolve_renames(parent: WorkflowDef, child: WorkflowDef) -> ResolvedRenames:
     ]
     claimed: set[str] = set()
     unclaimed = set(removed)
+    meant = _Meant(parent, child, declared, moved)
     for rename in sorted(_join_chains(declared, before | after), key=lambda each: each.old not in before):
         if rename.old not in before and rename.new in claimed:
             continue  # one of the step's earlier ids
@@ -45,12 +49,37 @@ def resolve_renames(parent: WorkflowDef, child: WorkflowDef) -> ResolvedRenames:
         elif error := _find_mistake(
             rename, before, after, resolved.renamed, claimed, (rename.old, rename.new) in moved
         ):
-            resolved.errors.append(error)
+            resolved.errors.append(replace(error, message=error.message + meant.hint_for(rename)))
         else:
             resolved.renamed[rename.old] = rename.new
             claimed.add(rename.new)
             unclaimed.discard(rename.old)
     return resolved
+
+
+class _Meant:
+    """What a mistyped id could stand for. Bodies tell, or else which steps are left over; never its spelling."""
+
+    def __init__(
+        self, parent: WorkflowDef, child: WorkflowDef, declared: list[Rename], moved: set[tuple[str, str]]
+    ) -> None:
+        self._before, self._after = set(parent.step_ids), set(child.step_ids)
+        self._new_of, self._old_of = dict(moved), {new: old for old, new in moved}
+        not_gone = self._after | {rename.old for rename in declared}
+        not_come = self._before | {rename.new for rename in declared}
+        self._gone = [step_id for step_id in parent.step_ids if step_id not in not_gone]
+        self._come = [step_id for step_id in child.step_ids if step_id not in not_come]
+
+    def hint_for(self, rename: Rename) -> str:
+        if rename.old not in self._before:
+            guess, left_over, verb = self._old_of.get(rename.new), self._gone, "removes"
+        elif rename.new not in self._after:
+            guess, left_over, verb = self._new_of.get(rename.old), self._come, "adds"
+        else:
+            return ""
+        if guess or len(left_over) == 1:
+            return f". Did you mean {quoted(guess or left_over[0])}?"
+        return f". This version {verb} {listed(left_over, _NAMED_STEPS, quoted)}" if left_over else ""
 
 
 def _join_chains(declared: list[Rename], known: set[str]) -> list[Rename]:

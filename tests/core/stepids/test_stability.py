@@ -208,3 +208,25 @@ def test_steps_that_have_only_an_id_give_no_hint():
 def test_an_old_declaration_that_names_nothing_is_accepted(ids, renames, renamed):
     check = check_step_ids(version("k", "b"), version(*ids, renames=renames))
     assert (check.errors, pairs(check.report.renamed)) == ((), renamed)
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "renames", "ending"),
+    [
+        (["charge"], ["pay"], [("chrage", "pay")], 'no step "chrage". Did you mean "charge"?'),
+        (["charge"], ["pay"], [("charge", "pya")], 'no step "pya". Did you mean "pay"?'),
+        (["b", "a"], ["x", "y"], [("ghost", "x"), ("b", "y")], 'Did you mean "a"?'),
+        (["b", "a"], ["x"], [("ghost", "x")], 'This version removes "b", "a"'),
+        (["a"], list("zyxwvut"), [("a", "ghost")], 'This version adds "z", "y", "x", "w", "v" and 2 more'),
+        (["a"], [], [("a", "ghost")], 'this version has no step "ghost"'),
+        (
+            ["a", Step(id="b", hashes={"run": "1"})],
+            [Step(id="x", hashes={"run": "1"})],
+            [("aa", "x")],
+            'Did you mean "b"?',
+        ),
+    ],
+)
+def test_a_mistyped_rename_is_told_which_steps_it_could_mean(before, after, renames, ending):
+    [error] = check_step_ids(version("kept", *before), version("kept", *after, renames=renames)).errors
+    assert error.message.endswith(ending)
