@@ -207,4 +207,4 @@ def _print_text(outcome: reports.ImportTotals, import_id: int | None, *, is_dry_
     else:
         print(f"{outcome.accepted:,} stored, {outcome.duplicates:,} already there, {outcome.rejected:,} rejected.")
         if import_id:
-            print(f"This is import {import_id}. The Imports page can withdraw it.", file=sys.stderr)
+            print(f"This is import {import_id}. It can be withdrawn on the Past imports page.", file=sys.stderr)

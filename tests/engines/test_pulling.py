@@ -263,3 +263,11 @@ def test_a_hash_needs_a_key_that_both_sides_share(api, made_up, monkeypatch):
     monkeypatch.delenv("PILOT_HASH_KEY", raising=False)
     with pytest.raises(RefusedError, match="PILOT_HASH_KEY"):
         pull(Remote(), **hashed)
+
+
+def test_a_line_break_after_the_hash_key_is_no_part_of_it(api, made_up, monkeypatch):
+    made_up.runs.append(ran("a"))
+    for side, key in (("current", "one secret"), ("shadow", "one secret\n")):
+        monkeypatch.setenv("PILOT_HASH_KEY", key)
+        pull(side=side, fields={"all": {"hash": True}})
+    assert api.run("a")["verdict"] == "match"

@@ -115,6 +115,16 @@ def test_a_path_that_does_not_fit_refuses_the_run_and_quotes_nothing(made_up, pa
     assert orders.PRIVATE not in repr(one)
 
 
+def test_a_tag_of_several_words_is_read_as_from_a_file_unless_it_is_unsafe(made_up):
+    made_up.runs += [ran("a", params="North America"), ran("b", params=f"mail {orders.PRIVATE}@example.test")]
+
+    plain, unsafe = sweep(source_of(TABLE | {"tags": {"region": {"params": True}}})).observed
+
+    assert plain.row["tags"] == {"region": "North_America"}
+    assert unsafe.problem
+    assert orders.PRIVATE not in repr(unsafe)
+
+
 def test_tags_are_text_and_a_pipeline_adds_its_own_picks(made_up):
     made_up.runs.append(replace(ran("p"), params={"shard": 3, "full": True}))
     own = {"sales": {"fields": {"cents": "cents"}, "tags": {"full": {"params": True, "path": "full"}}}}

@@ -10,6 +10,7 @@ from pilot.core.comparison.steps import folded_to_fit
 from pilot.core.errors import Problem, RefusedError
 from pilot.core.records.refusals import refused_row
 from pilot.core.records.reports import Observation
+from pilot.core.records.statuses import one_word_status
 from pilot.core.times import to_ns
 from pilot.core.validation.values import checked_ref
 from pilot.engines.base import EngineRun, EngineStep
@@ -65,8 +66,13 @@ def _content(source: Source, run: EngineRun, hash_key: str) -> dict[str, Any]:
         "duration_ms": _milliseconds(run.resumed or run.started, run.at),
         "steps": folded_to_fit([_step(step) for step in sorted(run.steps, key=lambda step: step.ended or _NEVER)]),
         "fields": _picked(run, "fields", settings.fields, hash_key),
-        "tags": {name: as_text(value) for name, value in tags.items() if value != ""},
+        "tags": {name: _tag(as_text(value)) for name, value in tags.items() if value != ""},
     }
+
+
+def _tag(text: str) -> str:
+    """`North America` is `North_America`, as from a file. One that is unsafe stays as it is, and is refused."""
+    return if_safe(text, one_word_status) or text
 
 
 def _step(step: EngineStep) -> dict[str, Any]:

@@ -119,7 +119,7 @@ class Puller:
         if turn.replaced_import_id:
             notes.append(
                 "Its settings have changed, so it is read again. If the old ones gave wrong run ids or automations,"
-                f" withdraw import {turn.replaced_import_id} on the Imports page."
+                f" withdraw import {turn.replaced_import_id} on the Past imports page."
             )
         pulled = _stored(reading, self._home.rows_of(turn.import_id), turn.cursor)
         pulled.notes, pulled.import_id = notes, turn.import_id
@@ -180,7 +180,7 @@ def _stored(reading: Reading, store: Store, cursor: Cursor) -> Pulled:
 def _hash_key(source: Source, otherwise: str) -> str:
     if not source.hashes:
         return ""
-    if key := os.environ.get("PILOT_HASH_KEY") or otherwise:
+    if key := os.environ.get("PILOT_HASH_KEY", "").strip() or otherwise:
         return key
     message = "has `hash = true`, so set PILOT_HASH_KEY to a secret that is the same wherever either side is read"
     raise RefusedError("no_hash_key", message)
