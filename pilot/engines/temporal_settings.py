@@ -6,7 +6,7 @@ from typing import Annotated, Self
 from pydantic import AfterValidator, Field, StrictBool, StrictStr, model_validator
 
 from pilot.core.errors import RefusedError
-from pilot.engines.settings import Pipeline, Source
+from pilot.engines.settings import Source
 
 _ADDRESS = re.compile(r"(?:[\w.-]+|\[[0-9A-Fa-f:]+\]):(\d{1,5})", re.ASCII)
 _CLOUD = (".tmprl.cloud", ".api.temporal.io")
@@ -35,8 +35,7 @@ class TemporalSource(Source):
             raise RefusedError("required", "needs both `client_cert` and `client_key`, or neither")
         if self.tls is False and (self.client_cert or self.ca_cert or self.server_name):
             raise RefusedError("invalid_option", "cannot be false beside a certificate or a `server_name`", "tls")
-        pipelines: list[Pipeline] = [self, *self.pipelines.values()]
-        for pipeline in pipelines:
+        for pipeline in self.all_settings:
             for name, pick in pipeline.picks.items():
                 if pick.key:
                     raise RefusedError("invalid_option", "must have no `key`, as an activity has one result", name)

@@ -6,6 +6,7 @@ from contextlib import suppress
 from typing import Any
 
 from pilot.core.errors import Problem, RefusedError
+from pilot.core.phrases import counted
 from pilot.formats.errors import UnreadableError
 from pilot.formats.reports.files import ReportFile, Row
 from pilot.formats.reports.keys import shown
@@ -61,9 +62,9 @@ class Reader:
             notes.append(f"Dropped, and not stored: {', '.join(names[:MAX_NAMES_LISTED])}{more}. --map keeps a column.")
         notes += self._format.values.notes() + self._format.notes()
         if count := self._builder.without_time:
-            notes.append(f"{_rows(count)} had no observed_at. Such rows are compared, but are no evidence.")
+            notes.append(f"{counted(count, 'row')} had no observed_at. Such rows are compared, but are no evidence.")
         notes += [
-            f"{_rows(count)} named a different {shown(key, 'field')} than was given, and kept it."
+            f"{counted(count, 'row')} named a different {shown(key, 'field')} than was given, and kept it."
             for key, count in self._builder.overruled.items()
         ]
         return notes
@@ -108,7 +109,3 @@ def look_ahead(file: ReportFile, options: ImportOptions, saved: SavedParts) -> N
 
 def _is_records(value: object) -> bool:
     return isinstance(value, list) and bool(value) and isinstance(value[0], dict)
-
-
-def _rows(count: int) -> str:
-    return "1 row" if count == 1 else f"{count:,} rows"

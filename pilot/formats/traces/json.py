@@ -7,16 +7,8 @@ from typing import Any, TypeVar
 
 from pydantic_core import to_json
 
-from pilot.formats.traces.sent import (
-    NOT_A_SCALAR,
-    STATUS_ERROR,
-    Attributes,
-    SentSpan,
-    Value,
-    is_marked,
-    malformed,
-    read_attributes,
-)
+from pilot.formats.traces import sent
+from pilot.formats.traces.sent import Attributes, SentSpan, Value, malformed
 from pilot.formats.wire import parse_json
 
 T = TypeVar("T")
@@ -24,7 +16,7 @@ T = TypeVar("T")
 _KINDS = {dict: "an object", list: "a list", str: "text", bool: "true or false"}
 _WHOLE = re.compile(r"-?[0-9]{1,20}")
 # OTLP forbids these names, but protobuf's own JSON writers use them, and an error must never pass for a success.
-_CODES = {"STATUS_CODE_UNSET": 0, "STATUS_CODE_OK": 1, "STATUS_CODE_ERROR": STATUS_ERROR}
+_CODES = {"STATUS_CODE_UNSET": 0, "STATUS_CODE_OK": 1, "STATUS_CODE_ERROR": sent.STATUS_ERROR}
 
 
 def spans(body: bytes) -> Iterator[SentSpan]:
@@ -33,16 +25,18 @@ def spans(body: bytes) -> Iterator[SentSpan]:
         raise malformed("it must be an object")
     for group in _objects(request, "resourceSpans"):
         resource = _attributes(_member(group, "resource", dict))
+        may_be_any = sent.is_marked(resource)
         for scope in _objects(group, "scopeSpans"):
             for span in _objects(scope, "spans"):
                 own = _attributes(span) if span.get("attributes") else {}
-                if (own and is_marked(own)) or (resource and is_marked(resource)):
+                if may_be_any or (own and sent.is_marked(own)):
                     yield _span(span, own, resource)
 
 
 def _span(span: dict[str, Any], own: Attributes, resource: Attributes) -> SentSpan:
     status = _member(span, "status", dict)
-    code = status.get("code")
+    name = status.get("code")
+    code = _CODES[name] if isinstance(name, str) and name in _CODES else _integer(status, "code")
     return SentSpan(
         trace_id=_member(span, "traceId", str).lower(),
         span_id=_member(span, "spanId", str).lower(),
@@ -51,15 +45,14 @@ def _span(span: dict[str, Any], own: Attributes, resource: Attributes) -> SentSp
         name=_member(span, "name", str),
         start_ns=_integer(span, "startTimeUnixNano"),
         end_ns=_integer(span, "endTimeUnixNano"),
-        has_failed=(_CODES[code] if isinstance(code, str) and code in _CODES else _integer(status, "code"))
-        == STATUS_ERROR,
+        has_failed=code == sent.STATUS_ERROR,
         own=own,
         resource=resource,
     )
 
 
 def _attributes(holder: dict[str, Any]) -> Attributes:
-    return read_attributes(((_member(pair, "key", str), pair) for pair in _objects(holder, "attributes")), _value)
+    return sent.read_attributes(((_member(pair, "key", str), pair) for pair in _objects(holder, "attributes")), _value)
 
 
 def _value(pair: dict[str, Any]) -> Value:
@@ -72,7 +65,7 @@ def _value(pair: dict[str, Any]) -> Value:
         return _integer(value, "intValue")
     if "doubleValue" in value:
         return _double(value["doubleValue"])
-    return NOT_A_SCALAR if value.keys() & {"arrayValue", "kvlistValue", "bytesValue"} else None
+    return sent.NOT_A_SCALAR if value.keys() & {"arrayValue", "kvlistValue", "bytesValue"} else None
 
 
 def _member(holder: dict[str, Any], key: str, kind: type[T]) -> T:
