@@ -25,10 +25,14 @@ _CALLS = 2000  # few enough that the client's queue holds them all: a dropped re
 
 def measure(lab: Lab) -> Iterator[Figure]:
     rounds, many = range(lab.sizes.rounds), lab.sizes.steps
-    large, small = _diff_arguments(lab.scratch, many), _diff_arguments(lab.scratch, many // 10)
-    _diff_here(small)
+    _diff_here(_diff_arguments(lab.scratch, 10, "warm"))
+    # Each round has ids of its own, as a command does: the leak screen would remember all of the small files' ids.
+    pairs = [
+        [_diff_arguments(lab.scratch, steps, f"round{number}") for steps in (many, many // 10)] for number in rounds
+    ]
     for how, diff in (("", _diff_as_a_command), (", without Python's start", _diff_here)):
-        slow, quick = (median(seconds(diff, arguments) for _ in rounds) * 1000 for arguments in (large, small))
+        in_turn = [[seconds(diff, arguments) * 1000 for arguments in pair] for pair in pairs]
+        slow, quick = map(median, zip(*in_turn, strict=True))
         yield Figure(f"`pilot diff` on {many:,} steps{how}", slow, " ms", quick, f"on {many // 10:,}", at_most=12)
 
     calls = [_call_times(lab.scratch / "calls.log", f"client-{number}") for number in rounds]
@@ -36,13 +40,13 @@ def measure(lab: Lab) -> Iterator[Figure]:
     yield Figure("A client call with the server down", ours, " µs", logged, "`logging.info` to a file", at_most=5)
 
 
-def _diff_arguments(folder: Path, steps: int) -> list[str]:
+def _diff_arguments(folder: Path, steps: int, name: str) -> list[str]:
     """YAML, in which the child replaces one step in a hundred."""
-    parent = [f"step-{number}" for number in range(steps)]
+    parent = [f"{name}-{steps}-{number}" for number in range(steps)]
     child = [step if place % 100 else f"new-{step}" for place, step in enumerate(parent)]
-    files = [folder / f"{steps}-{label}.yaml" for label in "12"]
+    files = [folder / f"{name}-{steps}-{label}.yaml" for label in "12"]
     for label, file, ids in zip("12", files, (parent, child), strict=True):
-        file.write_text(yaml.safe_dump(workload.definition(ids, label), sort_keys=False))
+        file.write_text(yaml.dump(workload.definition(ids, label), Dumper=yaml.CSafeDumper, sort_keys=False))
     return ["diff", *map(str, files)]
 
 

@@ -1,7 +1,10 @@
 """`pilot diff`: the StepId check on files. It touches no database, and never loads Django."""
 
 import argparse
+import gc
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
@@ -50,6 +53,17 @@ def run(arguments: argparse.Namespace) -> int:
     return EXIT_CODES[worst_verdict(outcomes)]
 
 
+@contextmanager
+def _without_collecting() -> Iterator[None]:
+    """All that is read of a file lives until it is judged, and the collector would walk it again each time it grew."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.enable()
+
+
+@_without_collecting()
 def _pair(parent_file: str, child_file: str, file_format: str | None) -> FileCheck:
     reading = parent_file
     try:
@@ -63,6 +77,7 @@ def _pair(parent_file: str, child_file: str, file_format: str | None) -> FileChe
     return replace(outcome, errors=[*in_parent, *outcome.errors])
 
 
+@_without_collecting()
 def _against(revision: str, file: str, file_format: str | None) -> FileCheck:
     try:
         child = read_definition(load_source(Path(file)), file_format, file)
