@@ -6,6 +6,7 @@
 - `started(folder)`: a context manager that starts the real engine, runs the nights of `real/orders.py`, and yields its
   `url`.
 - `replayed()`: likewise, from recorded replies. Without it, the engine is tested by `make test-engines` alone.
+- `with_history(folder, nights)`, if the benchmark reads it: as `started`, with so many plain nights of four steps.
 """
 
 import importlib

@@ -3,11 +3,17 @@
 Each pipeline is `list_shops`, then `count_shop` for each shop with one retry, then `add_up`.
 """
 
+from datetime import date, timedelta
 from pathlib import Path
 
 NIGHTS = [f"2026-03-0{day}" for day in range(1, 7)]
 PLAIN, RETRIED, NO_SHOPS, FAILING, ONE_SHOP, LAST = NIGHTS
 PRIVATE = "x9private"  # in every result, parameter and error, and never in anything that pilot keeps
+
+
+def plain_nights(count):
+    """Those before the six."""
+    return [str(date.fromisoformat(PLAIN) - timedelta(days=back)) for back in range(count, 0, -1)]
 
 
 def shops(night):
