@@ -13,10 +13,12 @@ from django.db.migrations.executor import MigrationExecutor
 from django.db.migrations.recorder import MigrationRecorder
 
 from pilot.config import home
+from pilot.config.cli import running
 from pilot.config.logs import capture_stray_output
 from pilot.core.errors import RefusedError
 
 _MIGRATION_LOCK = int.from_bytes(b"pilot")
+_KEYING_FROM_THE_START = ("serve", "pull")
 
 
 class NoHomeError(RefusedError):
@@ -33,12 +35,24 @@ def boot(*, migrate: bool = True, create: bool = True) -> None:
     if migrate and not create:
         _require_data()
     if migrate and _is_behind():
-        _require_a_lasting_key()
         with _alone():
+            check_upgrade()
             if connection.vendor == "sqlite":
                 with connection.cursor() as cursor:
                     cursor.execute("PRAGMA journal_mode=WAL")
             call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
+    if running.get() in _KEYING_FROM_THE_START:
+        from pilot.config.secret_key import require_the_databases_key
+
+        require_the_databases_key()
+
+
+def check_upgrade() -> None:
+    """Before the first migration, so that a refusal leaves the database as it was."""
+    from pilot.config.secret_key import require_a_key_to_upgrade_with
+
+    if MigrationRecorder(connection).has_table() and _is_behind():
+        require_a_key_to_upgrade_with(is_server=running.get() == "serve")
 
 
 def _require_data() -> None:
@@ -48,13 +62,6 @@ def _require_data() -> None:
     if is_missing or not MigrationRecorder(connection).has_table():
         message = "holds no data of pilot's; check that it is the one that `pilot serve` uses"
         raise NoHomeError("no_home", message, "PILOT_HOME" if is_sqlite else "PILOT_DATABASE_URL")
-
-
-def _require_a_lasting_key() -> None:
-    """A migration may key hashes for good, and a command that only checks has made up a key if it found none."""
-    if not (settings.PILOT.secret_key or (settings.PILOT.home / home.SECRET_KEY_FILE).exists()):
-        message = "has no secret key, which upgrading the database needs; start `pilot serve` first"
-        raise RefusedError("no_secret_key", message, "PILOT_HOME")
 
 
 def _is_behind() -> bool:

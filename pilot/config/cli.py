@@ -7,6 +7,7 @@ import os
 import sys
 from collections.abc import Sequence
 from contextlib import redirect_stderr, redirect_stdout
+from contextvars import ContextVar
 from typing import Any, TextIO
 
 from pilot import __version__
@@ -29,12 +30,15 @@ COMMANDS = {
     "gate": ("gate", "Report an automation's readiness, as an exit code for CI."),
     "status": ("status", "Report every automation's phase, next step and expected date."),
     "config": ("config", "Export settings, owners and rules as a TOML file, or apply one."),
+    "key": ("key", "Adopt a new secret key, after the old one was lost or leaked."),
     "audit": ("audit", "Verify the audit log's hash chain."),
     "backup": ("backup", "Copy a SQLite home to one file, also while it is being served."),
     "restore": ("restore", "Unpack a backup into an empty home."),
     "prune": ("prune", "Remove runs that are past retention."),
 }
 COULD_NOT_RUN = 2
+running = ContextVar("running", default="")
+"""The name of the command that this process runs."""
 
 _INSTALL = "`pip uninstall pilot-client`, then install the server's wheel, or `pip install .` in a clone of pilot"
 _NEEDS_SERVER = f"this command is part of the pilot server, and only pilot-client is installed; {_INSTALL}"
@@ -83,7 +87,11 @@ def _run(name: str, words: list[str]) -> int:
     module.add_arguments(parser)
     with redirect_stdout(_SpellingOut(sys.stdout)), redirect_stderr(_SpellingOut(sys.stderr)):
         parse = getattr(module, "parse", argparse.ArgumentParser.parse_args)
-        return int(module.run(parse(parser, words)))
+        arguments, before = parse(parser, words), running.set(name)
+        try:
+            return int(module.run(arguments))
+        finally:
+            running.reset(before)
 
 
 class _SpellingOut:
@@ -108,7 +116,7 @@ class _SpellingOut:
 def _run_django(words: list[str]) -> int:
     from django.core.management import execute_from_command_line, get_commands
 
-    from pilot.config.boot import boot
+    from pilot.config.boot import boot, check_upgrade
 
     # Until Django is set up, it lists only its core commands. The others, and a mistyped one, need no new home.
     create = words[0] in {*get_commands(), "createsuperuser"} - {"check"}
@@ -116,7 +124,9 @@ def _run_django(words: list[str]) -> int:
     boot(migrate=False, create=create)
     if words[0] not in get_commands():
         raise RefusedError("unknown_command", "there is no such command; `pilot --help` lists them")
-    if words[0] not in ("check", "makemigrations", "migrate", "showmigrations", "spectacular"):
+    if words[0] == "migrate":
+        check_upgrade()
+    elif words[0] not in ("check", "makemigrations", "showmigrations", "spectacular"):
         boot(create=create)
     execute_from_command_line(["pilot", *words])
     return 0

@@ -65,8 +65,9 @@ def read_submission(actor: Actor, submission: VersionSubmission) -> Submitted:
     if not workflow:
         raise RefusedError("required", "is required, as the file does not name one", "workflow")
     label = submission.workflow_version or _ref_from_file(file.label, "workflow_version")
-    digest = keyed_digest(file.digest, submission.project_id, workflow)
-    file = replace(file, definition=keyed(file.definition, hash_key()), digest=digest)
+    key = hash_key()
+    digest = keyed_digest(key, file.digest, submission.project_id, workflow)
+    file = replace(file, definition=keyed(file.definition, key), digest=digest)
     return Submitted(submission.project_id, workflow, label, _known_author(submission.author), file)
 
 

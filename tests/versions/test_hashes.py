@@ -8,6 +8,7 @@ from contextlib import closing
 import pytest
 
 from pilot.audit.models import AuditEntry
+from pilot.config.secret_key import adopt_key
 from pilot.formats.definitions import read_definition
 from pilot.versions.models import Version
 from tests.support.site import POSTGRES_URL
@@ -46,6 +47,7 @@ def test_the_same_file_has_another_digest_in_another_project(api):
 def test_after_a_change_of_the_secret_key_nothing_is_called_changed_or_the_same_on_no_grounds(api, settings):
     recorded(api, with_secret("1111"))
     settings.SECRET_KEY = "another key"
+    adopt_key()
     across, after = (recorded(api, with_secret(pin))["report"] for pin in ("1111", "2222"))
     assert (across["changed"], across["rewired"], after["changed"]) == ([], [], ["a"])
     assert ["different secret keys" in warning for warning in across["warnings"]] == [True]

@@ -63,6 +63,7 @@ def test_an_old_home_is_migrated_read_and_carried_on(dump, blank_site, seeded_si
     site, expected = blank_site, json.loads((dump / "expected.json").read_text())
     pack(dump, site.folder)
     assert site.command("restore", "backup.zip").returncode == 0
+    assert site.command("key", "adopt").returncode == 0  # a dump comes without its key
     history = site.home / "engine.sqlite3"
     [(workflow, created)] = query(
         history, "SELECT workflow_uuid, created_at FROM workflow_status WHERE status = 'PENDING'"

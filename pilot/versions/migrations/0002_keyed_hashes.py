@@ -15,12 +15,12 @@ def key_hashes(apps: Any, schema_editor: Any) -> None:
     versions = apps.get_model("versions", "Version").objects
     for pk in list(versions.values_list("pk", flat=True)):
         version = versions.select_related("parent", "workflow__project").get(pk=pk)
-        definition = _definition(version)
+        definition, key = _definition(version), hash_key()
         rewired = rewired_steps(_definition(version.parent), definition, version.renamed) if version.parent else []
         retained = set(version.report["retained"])
         versions.filter(pk=pk).update(
-            definition_json=keyed(definition, hash_key()).model_dump_json(),
-            digest=keyed_digest(version.digest, version.workflow.project.ref, version.workflow.ref),
+            definition_json=keyed(definition, key).model_dump_json(),
+            digest=keyed_digest(key, version.digest, version.workflow.project.ref, version.workflow.ref),
             report=version.report | {"rewired": [step_id for step_id in rewired if step_id in retained]},
         )
 
@@ -36,7 +36,7 @@ def _definition(version: Any) -> WorkflowDef:
 
 
 class Migration(migrations.Migration):
-    dependencies = [("versions", "0001_initial")]
+    dependencies = [("versions", "0001_initial"), ("config", "0001_initial")]
 
     operations = [
         migrations.RunPython(overwrite_what_is_freed),
