@@ -1,7 +1,6 @@
 """`pilot config`: settings, owners and rules as one TOML file."""
 
 import argparse
-import sys
 from itertools import groupby
 from pathlib import Path
 from typing import Any
@@ -23,7 +22,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]  # as TOML is, whatever the locale
     if arguments.verb == "export":
         print(_export(arguments.project, arguments.url), end="")
         return 0

@@ -3,6 +3,7 @@
 import argparse
 import importlib
 import importlib.util
+import io
 import os
 import sys
 from collections.abc import Sequence
@@ -95,15 +96,15 @@ def _run(name: str, words: list[str]) -> int:
 
 
 class _SpellingOut:
-    """A stream on which a name cannot hide or reorder what stands beside it. JSON output is ASCII, and stays exact."""
+    """UTF-8 in which a name cannot hide or reorder what stands beside it. JSON and TOML escape such names."""
 
     def __init__(self, stream: TextIO) -> None:
+        if isinstance(stream, io.TextIOWrapper):  # output is often saved, and a config file must be UTF-8
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
         self._stream = stream
 
     def write(self, text: str) -> int:
-        # A terminal that lacks a letter must not fail work that is already done. A stream in memory has no encoding.
-        encoding = self._stream.encoding or "utf-8"
-        self._stream.write(spelled_out(text).encode(encoding, "backslashreplace").decode(encoding))
+        self._stream.write(spelled_out(text))
         return len(text)
 
     def flush(self) -> None:

@@ -67,9 +67,9 @@ def test_a_name_that_reverses_text_is_spelled_out_in_the_terminal_and_in_csv(ser
     assert json.loads(server.command("gate", project, "billing", "--output", "json").stdout)["project_id"] == project
 
 
-def test_a_terminal_that_lacks_a_letter_gets_its_number(server):
+def test_a_name_is_printed_as_utf_8_under_any_locale(server):
     project = unique("caf\xe9")
     server.send(both(project=project))
     done = server.command("gate", project, "billing", PYTHONIOENCODING="ascii")
-    assert project.replace("\xe9", "\\xe9") in done.stdout
+    assert project in done.stdout
     assert done.returncode == server.command("gate", project, "billing").returncode

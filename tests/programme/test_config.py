@@ -2,6 +2,7 @@
 
 import pytest
 
+from pilot.runs.models import Rule
 from tests.cutover.history import WHY
 from tests.support.reports import both, unique
 
@@ -85,6 +86,25 @@ def test_a_refused_file_names_the_key_and_changes_nothing(api, line, key):
     assert api.rows("projects/") == [] and "jane" not in answer.text
 
 
+def with_rules(table, keys):
+    rules = ", ".join(f'{{ kind = "ignore", field = "fields", key = "k{key}", reason = "Noise" }}' for key in keys)
+    return f"[projects.{table}]\nrules = [{rules}]\n"
+
+
+@pytest.mark.parametrize("route", ["config/plan/", "config/"])
+def test_a_dry_run_refuses_too_many_rules_as_applying_does_and_both_let_a_full_project_move_one(api, route):
+    apply(api, with_rules("shop.automations.a", [0]))
+    first = Rule.objects.get()
+    Rule.objects.bulk_create(
+        Rule(project=first.project, definition=first.definition | {"key": f"k{key}"}, reason="Noise")
+        for key in range(1, 1000)
+    )
+    refused = api.post(route, {"source": with_rules("shop.automations.b", [0])})
+    [error] = refused.json()["errors"]
+    assert (refused.status_code, error["field"], error["rule"]) == (409, "projects.shop", "too_many_rules")
+    assert len(apply(api, with_rules("shop", range(1000)) + with_rules("shop.automations.a", []), route)) == 2
+
+
 def test_a_project_and_its_automation_give_up_rates_together(api):
     by_rates = (
         '[projects.shop]\npolicy.max_failure_increase = 0.05\n[projects.shop.automations.a]\ncomparison = "rates"'
@@ -125,3 +145,11 @@ def test_a_dry_run_makes_no_home_and_prints_under_any_locale(server, tmp_path):
     planned = server.command("config", "apply", str(tmp_path / "pilot.toml"), "--dry-run", **nowhere)
     assert "Would make 7 changes, with 2 loosenings." in planned.stdout
     assert not (tmp_path / "home").exists()
+
+
+@pytest.mark.parametrize("name", ["caf\xe9", "caf\xe9\u202e\u200d"])
+def test_a_printed_export_names_the_same_things_under_any_locale(server, name):
+    project = unique(name)
+    server.send(both(project=project))
+    how = {"PILOT_TOKEN": server.token("viewer"), "PYTHONIOENCODING": "latin-1"}
+    assert apply(server, server.command("config", "export", project, "--url", server.url, **how).stdout) == []

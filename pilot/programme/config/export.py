@@ -9,6 +9,7 @@ from pilot.access.selectors import visible_projects
 from pilot.core.actor import Actor
 from pilot.core.comparison.rules import ComparisonRule
 from pilot.core.errors import RefusedError
+from pilot.core.validation.invisible import INVISIBLE
 from pilot.runs.automations.schemas import Tracking
 from pilot.runs.automations.selectors import visible_automations
 from pilot.runs.triage.selectors import visible_rules
@@ -54,7 +55,14 @@ def _section(path: list[str], table: Table) -> str:
     for name, value in table.items():
         spelled = "".join(f"  {_value(rule)},\n" for rule in value) if name == "rules" else ""
         lines.append(f"rules = [\n{spelled}]" if spelled else f"{name} = {_value(value)}")
-    return "\n".join(lines) + "\n"
+    return _visible("\n".join(lines)) + "\n"
+
+
+def _visible(toml: str) -> str:
+    """Spelled out, as a command prints it, an invisible character would make another name. Escaped, it stays itself."""
+    if not INVISIBLE.search(toml):
+        return toml
+    return "".join(letter if letter.isascii() else f"\\U{ord(letter):08X}" for letter in toml)
 
 
 def _key(name: str) -> str:

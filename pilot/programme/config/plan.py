@@ -1,25 +1,26 @@
 """What applying a config file would change. It writes nothing."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
-from typing import Any
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
 
 from pydantic import Field
 
 from pilot.access.models import Project
 from pilot.access.selectors import named_project
 from pilot.core.actor import SYSTEM, Actor
-from pilot.core.errors import RefusedError
+from pilot.core.errors import ConflictError, RefusedError
 from pilot.core.readiness.loosening import loosens, shown
 from pilot.core.roles import Capability
 from pilot.core.settings import AutomationSettings, flattened, require_a_margin, resolved
 from pilot.formats.toml_files import key_path, under
 from pilot.programme.config.export import rule_table
-from pilot.programme.config.file import AutomationTable, RuleTable, WantedProject
+from pilot.programme.config.file import AutomationTable, ProjectTable, RuleTable, WantedProject
 from pilot.runs.automations.schemas import Tracking
 from pilot.runs.automations.selectors import visible_automations
 from pilot.runs.models import Automation, Rule
 from pilot.runs.triage.selectors import require_failures, visible_rules
+from pilot.runs.triage.services import MAX_RULES
 from pilot.runs.triage.wording import rule_text
 from pilot.web.api import Answer
 
@@ -32,6 +33,11 @@ class Change(Answer):
     automation_id: str | None
     text: str
     loosens: bool = Field(description="It makes readiness easier to reach, so the next decision lists it.")
+
+
+class RuleChanges(NamedTuple):
+    gone: list[Rule]
+    new: list[RuleTable]
 
 
 def plan_config(actor: Actor, wanted: dict[str, WantedProject], just_made: Collection[str] = ()) -> list[Change]:
@@ -51,14 +57,19 @@ def plan_from_nothing(wanted: dict[str, WantedProject]) -> list[Change]:
     return [one for ref, table in wanted.items() for one in _of_a_project(ref, table, None, {}, defaultdict(list))]
 
 
-def rule_changes(present: Sequence[Rule], wanted: Sequence[RuleTable]) -> tuple[list[Rule], list[RuleTable]]:
-    """Those to delete, and those to add. One whose reason changes is both. Of two alike, the first counts."""
+def rule_changes(wanted: WantedProject, rules: defaultdict[str, list[Rule]]) -> dict[str, RuleChanges]:
+    """For each table of the file, under the same refs as `rules`."""
+    tables: dict[str, ProjectTable | AutomationTable | None] = {"": wanted.own, **wanted.automations}
+    return {name: _between(rules[name], table.rules) for name, table in tables.items() if table}
+
+
+def _between(present: Sequence[Rule], wanted: Sequence[RuleTable]) -> RuleChanges:
+    """One whose reason changes is both gone and new. Of two alike, the first counts."""
     had = {repr(rule_table(rule.rule, rule.reason)): rule for rule in present}
     distinct = {repr(rule_table(rule, "")): rule for rule in reversed(wanted)}
     want = {repr(rule_table(rule, rule.reason)): rule for rule in reversed(distinct.values())}
-    return [rule for key, rule in had.items() if key not in want], [
-        rule for key, rule in want.items() if key not in had
-    ]
+    gone = [rule for key, rule in had.items() if key not in want]
+    return RuleChanges(gone, [rule for key, rule in want.items() if key not in had])
 
 
 def rules_by_automation(project_ref: str) -> defaultdict[str, list[Rule]]:
@@ -76,13 +87,13 @@ def _of_a_project(
     automations: dict[str, Automation],
     rules: defaultdict[str, list[Rule]],
 ) -> Iterator[Change]:
-    own = wanted.own
+    own, of_rules = wanted.own, rule_changes(wanted, rules)
     old, categories = (project.defaults, project.failure_categories) if project else ({}, [])
     new = own.layer if own else old
     lines: dict[str, list[Line]] = {"": [] if project else [("add the project", False)]}
     if own:
         _check(("projects", ref), resolved(new), own.rules)
-        lines[""] += [*_of_settings([old], [new]), *_of_rules(rules[""], own.rules)]
+        lines[""] += [*_of_settings([old], [new]), *_of_rules(of_rules[""])]
         if set(categories) != set(own.failure_categories):
             lines[""].append((_went("failure_categories", categories, own.failure_categories), False))
     for name in dict.fromkeys([*wanted.automations, *automations]):
@@ -92,7 +103,8 @@ def _of_a_project(
         _check(("projects", ref, "automations", name), settings, table.rules if table else ())
         if table:
             lines[name] = [*_of_tracking(automation, table), *_of_settings([old, overrides], [new, table.layer])]
-            lines[name] += _of_rules(rules[name], table.rules)
+            lines[name] += _of_rules(of_rules[name])
+    _check_room(ref, sum(map(len, rules.values())), of_rules.values())
     for name, found in lines.items():
         yield from (
             Change(project_id=ref, automation_id=name or None, text=text, loosens=looser) for text, looser in found
@@ -108,6 +120,13 @@ def _check(path: tuple[str, ...], settings: AutomationSettings, rules: Sequence[
             require_failures(rule, settings)
     except RefusedError as refusal:
         raise RefusedError.of(under(key, refusal)) from None
+
+
+def _check_room(ref: str, present: int, changes: Iterable[RuleChanges]) -> None:
+    total = present + sum(len(new) - len(gone) for gone, new in changes)
+    if total > MAX_RULES:
+        message = f"would have {total:,} rules with those of its automations, and a project holds at most {MAX_RULES:,}"
+        raise ConflictError("too_many_rules", message, key_path("projects", ref))
 
 
 def _of_tracking(automation: Automation | None, table: AutomationTable) -> Iterator[Line]:
@@ -136,8 +155,8 @@ def _of_settings(old_layers: list[Layer], new_layers: list[Layer]) -> Iterator[L
         yield text, loosens(name, before[name], after[name], after["success_statuses"])
 
 
-def _of_rules(present: Sequence[Rule], wanted: Sequence[RuleTable]) -> Iterator[Line]:
-    gone, new = rule_changes(present, wanted)
+def _of_rules(changes: RuleChanges) -> Iterator[Line]:
+    gone, new = changes
     yield from ((f"delete the rule “{rule_text(rule.rule)}”", False) for rule in gone)
     yield from ((f"add the rule “{rule_text(rule)}”", True) for rule in new)
 

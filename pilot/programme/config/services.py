@@ -1,12 +1,10 @@
 """Makes projects and automations match a config file, all or nothing."""
 
-from collections.abc import Sequence
-
 from pilot.access.selectors import named_project
 from pilot.access.services.projects import ensure_projects, lock_projects
 from pilot.core.actor import Actor
 from pilot.core.roles import Capability
-from pilot.programme.config.file import RuleTable, WantedProject
+from pilot.programme.config.file import WantedProject
 from pilot.programme.config.plan import Change, plan_config, rule_changes, rules_by_automation
 from pilot.runs.automations.schemas import Tracking
 from pilot.runs.automations.selectors import visible_automations
@@ -17,7 +15,6 @@ from pilot.runs.automations.services import (
     set_overrides,
     set_tracking,
 )
-from pilot.runs.models import Rule
 from pilot.runs.triage.schemas import NewRule, RuleRemoval
 from pilot.runs.triage.services import add_rule, delete_rule
 from pilot.storage.transactions import write_transaction
@@ -41,24 +38,21 @@ def apply_config(actor: Actor, wanted: dict[str, WantedProject]) -> list[Change]
 
 
 def _apply(actor: Actor, ref: str, wanted: WantedProject, present: set[str]) -> None:
-    automations, rules = visible_automations(actor).filter(project__ref=ref), rules_by_automation(ref)
+    automations = visible_automations(actor).filter(project__ref=ref)
+    rules = rule_changes(wanted, rules_by_automation(ref))
     if (own := wanted.own) and (project := named_project(ref)):
         categories = list(dict.fromkeys(own.failure_categories))
         categories = project.failure_categories if set(categories) == set(project.failure_categories) else categories
         set_defaults(actor, project, list(automations.all()), own.layer, categories)
-        _set_rules(actor, ref, "", rules[""], own.rules)
     for automation in automations.order_by("pk"):
         if table := wanted.automations.get(automation.ref):
             if automation.ref not in present:
                 note_as_planned(actor, automation)
             set_tracking(actor, automation, {name: getattr(table, name) for name in Tracking.model_fields})
             set_overrides(actor, automation, table.layer)
-            _set_rules(actor, ref, automation.ref, rules[automation.ref], table.rules)
-
-
-def _set_rules(actor: Actor, project: str, automation: str, present: list[Rule], wanted: Sequence[RuleTable]) -> None:
-    gone, new = rule_changes(present, wanted)
-    for rule in gone:
-        delete_rule(actor, rule, _NOT_IN_THE_FILE)
-    for table in new:
-        add_rule(actor, NewRule(**dict(table), project_id=project, automation_id=automation))
+    for gone, _ in rules.values():  # all of them first, so that a full project can move a rule
+        for rule in gone:
+            delete_rule(actor, rule, _NOT_IN_THE_FILE)
+    for name, (_, new) in rules.items():
+        for one in new:
+            add_rule(actor, NewRule(**dict(one), project_id=ref, automation_id=name))
