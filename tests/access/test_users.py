@@ -5,7 +5,12 @@ from django.apps import apps
 
 from pilot.access.authentication import actor_for_token
 from pilot.access.models import Token, User
+from pilot.access.schemas import NewToken
+from pilot.access.services.tokens import create_token
+from pilot.audit import services as audit
 from pilot.audit.models import AuditEntry
+from pilot.audit.verification import verify
+from pilot.core.actor import SYSTEM
 from tests.support.reports import both
 
 PERSON = {"username": "otto", "role": "viewer", "password": "a long pass phrase"}
@@ -38,6 +43,21 @@ def test_the_upgrade_ends_them_for_users_who_were_deactivated_before(signed_in, 
     User.objects.update(is_active=True)
     works = [(browser.get("/runs/").status_code, bool(actor_for_token(secret))) for browser, secret in (left, stayed)]
     assert works == [(302, False), (200, True)]
+
+
+def test_the_upgrade_ends_those_that_activating_brought_back_and_spares_newer_tokens(signed_in, api):
+    def changed(*, is_active):
+        audit.record(SYSTEM, "user.change", "user:back", after={"is_active": is_active})
+
+    browser, old = signed_in("viewer", name="back"), api.token("viewer", owner="back")
+    changed(is_active=False)
+    changed(is_active=True)
+    new = create_token(SYSTEM, NewToken(owner="back", role="viewer"))
+    changed(is_active=True)
+    import_module("pilot.access.migrations.0002_lasting_deactivation").end_access_of_deactivated_users(apps, None)
+    assert (browser.get("/runs/").status_code, actor_for_token(old), actor_for_token(new).name) == (302, None, "back")
+    assert [row["subject"] for row in api.rows("audit/", action="token.revoke")] == [f"token:{old.split('_')[1]}"]
+    assert verify()[1] == []
 
 
 @pytest.mark.parametrize(

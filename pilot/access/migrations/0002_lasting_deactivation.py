@@ -1,14 +1,28 @@
+import json
 import time
 from typing import Any
 
 from django.db import migrations, models
 
+from pilot.audit import services as audit
+from pilot.core.actor import SYSTEM
+
 
 def end_access_of_deactivated_users(apps: Any, schema_editor: Any) -> None:
-    """1.0.0 only suspended their sessions and tokens."""
-    apps.get_model("access", "User").objects.filter(is_active=False).update(deactivations=1)
-    tokens = apps.get_model("access", "Token").objects.filter(owner__is_active=False, revoked_ns=None)
-    tokens.update(revoked_ns=time.time_ns())
+    """1.0.0 only suspended their sessions and tokens, and activating the user brought them back."""
+    users, tokens = apps.get_model("access", "User").objects, apps.get_model("access", "Token").objects
+    now = time.time_ns()
+    deactivated_ns = {
+        entry.subject.removeprefix("user:"): entry.time_ns
+        for entry in apps.get_model("access", "AuditEntry").objects.filter(action="user.change").order_by("pk")
+        if not json.loads(entry.details_json)["after"]["is_active"]
+    } | dict.fromkeys(users.filter(is_active=False).values_list("username", flat=True), now)
+    for name, time_ns in deactivated_ns.items():
+        users.filter(username=name).update(deactivations=1)
+        ended = tokens.filter(owner__username=name, revoked_ns=None, created_ns__lte=time_ns)
+        for prefix in ended.order_by("pk").values_list("prefix", flat=True):
+            audit.record(SYSTEM, "token.revoke", f"token:{prefix}", owner=name, reason="Its owner was deactivated.")
+        ended.update(revoked_ns=now)
 
 
 class Migration(migrations.Migration):
