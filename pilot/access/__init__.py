@@ -1,1 +1,1 @@
-"""Users, roles, tokens, projects and the audit log."""
+"""Users, roles, tokens and projects."""

@@ -4,6 +4,7 @@ import argparse
 import re
 
 from pilot.core.errors import RefusedError
+from pilot.core.phrases import counted
 
 _HEAD = re.compile(r"(\d{1,18}):([0-9a-f]{64})", re.ASCII)
 _NAMED_BREAKS = 20
@@ -30,7 +31,7 @@ def run(arguments: argparse.Namespace) -> int:
 
     head, breaks = verify(*(ChainHead(*parts) for parts in heads))
     if not breaks:
-        print(f"The audit log is whole: {head.count:,} {'entry' if head.count == 1 else 'entries'}.\nHead: {head}")
+        print(f"The audit log is whole: {counted(head.count, 'entry', 'entries')}.\nHead: {head}")
         return 0
     print("The audit log is broken:", *breaks[:_NAMED_BREAKS], sep="\n  ")
     if len(breaks) > _NAMED_BREAKS:

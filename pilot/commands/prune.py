@@ -7,6 +7,7 @@ from dataclasses import asdict
 from typing import TYPE_CHECKING
 
 from pilot.core.errors import RefusedError
+from pilot.core.phrases import counted
 
 if TYPE_CHECKING:
     from pilot.upkeep.retention import Pruned
@@ -52,17 +53,13 @@ def run(arguments: argparse.Namespace) -> int:
 def _print(pruned: "Pruned", verb: str, days: float) -> None:
     for row in pruned.automations:
         kept = f"; {row.kept_as_evidence:,} kept as evidence" if row.kept_as_evidence else ""
-        print(f"{row.project_id} {row.automation_id}: {_some(row.runs, 'run')}{kept}")
-    print(f"{verb} {_some(pruned.runs, 'run')} older than {days:g} {'day' if days == 1 else 'days'}.")
+        print(f"{row.project_id} {row.automation_id}: {counted(row.runs, 'run')}{kept}")
+    print(f"{verb} {counted(pruned.runs, 'run')} older than {days:g} {'day' if days == 1 else 'days'}.")
     others = {
         "runless event": pruned.events_without_run,
         "runless execution": pruned.executions_without_run,
         "daily report count": pruned.daily_report_counts,
         "span": pruned.spans,
     }
-    if listed := ", ".join(_some(n, noun) for noun, n in others.items() if n):
+    if listed := ", ".join(counted(n, noun) for noun, n in others.items() if n):
         print(f"Also: {listed}.")
-
-
-def _some(n: int, noun: str) -> str:
-    return f"{n:,} {noun}{'' if n == 1 else 's'}"

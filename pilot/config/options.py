@@ -12,13 +12,13 @@ from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict, Settin
 from pilot.core.errors import Problem, RefusedError
 
 
-def _split(value: object) -> object:
+def _split(value: str | list[str]) -> list[str]:
     return value.replace(",", " ").split() if isinstance(value, str) else value
 
 
 def _networks(value: str | list[str]) -> list[IPv4Network | IPv6Network]:
     try:
-        networks = [ip_network(text) for text in (value.replace(",", " ").split() if isinstance(value, str) else value)]
+        networks = [ip_network(text) for text in _split(value)]
     except ValueError:
         raise ValueError("must be addresses or networks, such as 127.0.0.1,10.0.4.0/24; not host names") from None
     if any(network.prefixlen == 0 for network in networks):

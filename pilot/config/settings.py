@@ -13,7 +13,7 @@ PILOT = read_options(Options)
 
 # In a checkout, its own folders: the copies that an editable install makes go stale.
 _PACKAGE = Path(__file__).resolve().parent.parent
-_ASSETS = _PACKAGE.parent if (_PACKAGE.parent / "manage.py").exists() else _PACKAGE / "_assets"
+PILOT_ASSETS = _PACKAGE.parent if (_PACKAGE.parent / "manage.py").exists() else _PACKAGE / "_assets"
 
 _generated_key = home.prepare(PILOT.home, with_database=not PILOT.database_url)
 SECRET_KEY = PILOT.secret_key or _generated_key
@@ -71,7 +71,7 @@ MIDDLEWARE = [
 TEMPLATES = [
     {
         "BACKEND": "django.template.backends.django.DjangoTemplates",
-        "DIRS": [_ASSETS / "templates"],
+        "DIRS": [PILOT_ASSETS / "templates"],
         "APP_DIRS": True,
         "OPTIONS": {
             "context_processors": [
@@ -86,7 +86,7 @@ TEMPLATES = [
 ]
 
 STATIC_URL = "/static/"
-STATICFILES_DIRS = [_ASSETS / "static"]
+STATICFILES_DIRS = [PILOT_ASSETS / "static"]
 WHITENOISE_USE_FINDERS = True
 
 AUTH_USER_MODEL = "access.User"

@@ -8,7 +8,6 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Any
 
 from django.conf import settings
@@ -62,7 +61,9 @@ def beside(users: DemoUsers, url: str) -> Iterator[None]:
     command += ["--port", "0", "--lease-seconds", "3", "--pilot", url, "--stop-with-parent"]
     # Its complaints while the server is still starting would only alarm.
     output: dict[str, Any] = {"stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL, "text": True}
-    with subprocess.Popen(command, cwd=_examples(), env=os.environ | tokens, **output) as service:
+    with subprocess.Popen(
+        command, cwd=settings.PILOT_ASSETS / "examples", env=os.environ | tokens, **output
+    ) as service:
         try:
             assert service.stdout
             address = service.stdout.readline().strip()
@@ -99,8 +100,3 @@ def _drive(users: DemoUsers, call: Call) -> None:
     for chain, ticket in _CHAINS.items():
         new = NewExecution(kind=Kind.CHAIN_SHADOW, project_id=PROJECT, chain_ref=chain, input_ref=f"jira:{ticket}")
         start_execution(users.operator, new)
-
-
-def _examples() -> Path:
-    package = Path(__file__).resolve().parents[1]
-    return (package.parent if (package.parent / "manage.py").exists() else package / "_assets") / "examples"

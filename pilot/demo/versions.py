@@ -70,9 +70,8 @@ class _Ran(NamedTuple):
 
 def fill(users: DemoUsers) -> None:
     def submit(workflow: str, source: str) -> Version:
-        return submit_version(users.operator, VersionSubmission(project_id=PROJECT, workflow=workflow, source=source))[
-            0
-        ]
+        submission = VersionSubmission(project_id=PROJECT, workflow=workflow, source=source)
+        return submit_version(users.operator, submission).version
 
     first, second, third = (submit("fulfilment", source) for source in _FULFILMENT)
     one, two = (_Ran(version.label, version.step_ids, 40) for version in (first, second))

@@ -1,13 +1,11 @@
 """Spells out invisible characters in every page, so that no template has to remember to."""
 
 import re
-from collections.abc import Callable
 
 from django.http import HttpRequest, HttpResponse
 
 from pilot.core.validation.invisible import INVISIBLE, spelled_out
-
-Responder = Callable[[HttpRequest], HttpResponse]
+from pilot.web.middleware import Responder
 
 # A form or a script sends these back, so they keep their value. Each is drawn in a box of its own, or not at all.
 _SENT_BACK = re.compile(

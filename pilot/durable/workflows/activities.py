@@ -12,6 +12,7 @@ from pilot.core.records import (
     SafeWorkflowStageRef,
     SafeWorkTaskRef,
 )
+from pilot.core.records.statuses import folded_status
 from pilot.core.records.vocabulary import RunnerShadowBoundary
 from pilot.core.validation.base import Record
 from pilot.core.validation.values import Count, OptionalRef, SafeRef, SafeSummary
@@ -25,6 +26,7 @@ from pilot.durable.workflows.journal import Journal, last_event
 T = TypeVar("T")
 
 VERIFYING = "verifying"
+NO_STATUS = "no_status_reported"
 _EXECUTABLE = frozenset({"queued", "scheduled", "pending", "retry"})  # a runner could claim it
 _STAGE_STATES = {
     **dict.fromkeys(("done", "completed", "succeeded", "success", "ok"), StageState.DONE),
@@ -73,7 +75,7 @@ class ObservedChainRun(CurrentChainRun):
 
 def stage_state(status: str) -> StageState:
     """A word that is not known means "still running", never "done"."""
-    return _STAGE_STATES.get(status.casefold(), StageState.RUNNING)
+    return _STAGE_STATES.get(folded_status(status), StageState.RUNNING)
 
 
 def is_final(judge: Judge, status: str) -> bool:

@@ -3,8 +3,10 @@
 from collections.abc import Mapping
 from itertools import islice
 
+from pilot.core.phrases import counted
 from pilot.core.records import SafeChainStagePlan, SafeStageCompileOutcome, SafeWorkflowStageRef
 from pilot.core.records.reports import Observation
+from pilot.core.records.statuses import folded_status
 from pilot.core.records.vocabulary import DurableFailureCategory as Category
 from pilot.core.records.vocabulary import Origin
 from pilot.core.settings import ComparisonSettings
@@ -80,7 +82,7 @@ def _resolve(flow: Flow, request: ChainShadowRequest) -> tuple[SafeChainStagePla
         flow.fail("resolve_stages", answer)
     if not plans:
         flow.fail("resolve_stages", Advice("The chain has no stages", "Check the chain's ref and its definition."))
-    flow.ok("resolve_stages", f"The chain has {_count(len(plans), 'stage')}", [plan.stage_ref for plan in plans])
+    flow.ok("resolve_stages", f"The chain has {counted(len(plans), 'stage')}", [plan.stage_ref for plan in plans])
     return plans
 
 
@@ -99,7 +101,7 @@ def _start_stage(
         next_action = "Have the system keep one plan for each stage, then retry."
         flow.fail("compile_stage", Advice("The system gave an earlier stage's plan", next_action), [plan_id])
     _update(flow, index, plan_id=plan_id, tasks=len(compiled.task_ids))
-    flow.ok("compile_stage", f"The plan has {_count(len(compiled.task_ids), 'task')}", [plan_id])
+    flow.ok("compile_stage", f"The plan has {counted(len(compiled.task_ids), 'task')}", [plan_id])
     flow.call("release_tasks", Nothing, lambda ports: ports.release_compiled_tasks(plan_id))
     flow.ok("release_tasks", "Released the plan's tasks", compiled.task_ids)
     flow.call("activate_plan", Nothing, lambda ports: ports.activate_work_plan(plan_id))
@@ -138,7 +140,7 @@ def _await_stage(flow: Flow, request: ChainShadowRequest, index: int, plan_id: s
 
 def _end_stage(flow: Flow, state: StageState, seen: ObservedStage) -> bool:
     if state is StageState.DONE:
-        flow.ok("await_stage", f"Done, with {seen.tasks_done} of {_count(seen.tasks, 'task')} complete")
+        flow.ok("await_stage", f"Done, with {seen.tasks_done} of {counted(seen.tasks, 'task')} complete")
         return True
     told = phrase("the plan is {} and the stage is {}", seen.plan_status, seen.stage_status or seen.plan_status)
     if state is StageState.TIMED_OUT:
@@ -158,7 +160,7 @@ def _carry_forward(flow: Flow, plan_id: str, following: SafeChainStagePlan) -> t
     carried = flow.call(
         "carry_forward", CarriedTasks, lambda ports: ports.carry_forward_outputs(plan_id, following.stage_ref)
     ).task_ids
-    flow.ok("carry_forward", f"Carried {_count(len(carried), 'task')} to the next stage", carried)
+    flow.ok("carry_forward", f"Carried {counted(len(carried), 'task')} to the next stage", carried)
     return carried
 
 
@@ -189,11 +191,11 @@ def _load_current(flow: Flow, request: ChainShadowRequest) -> Mapping[str, str] 
         flow.ok(step, "The current run of this chain is for another intake, so it is not compared")
     elif answer.is_in_doubt:
         flow.ok(step, "Not compared: the answer does not name this intake, and may be about another")
-    elif answer.fields.get("status", "").lower() in _IN_FLIGHT:
+    elif folded_status(answer.fields.get("status", "")) in _IN_FLIGHT:
         # Nothing would ever bring that side up to date, so it would turn into a mismatch.
         flow.block(step, Advice("The current run of this chain is still in flight", "Retry once it has ended."))
     else:
-        flow.ok(step, f"The current run has {_count(len(answer.fields), 'field')}")
+        flow.ok(step, f"The current run has {counted(len(answer.fields), 'field')}")
         return answer.fields
     return None
 
@@ -220,7 +222,3 @@ def _prefixed(prefix: str, fields: Mapping[str, str]) -> dict[str, str]:
 
 def _update(flow: Flow, index: int, **changes: object) -> None:
     flow.stages[index] = flow.stages[index].model_copy(update=changes)
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number} {noun}{'' if number == 1 else 's'}"

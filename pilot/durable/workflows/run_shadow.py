@@ -8,12 +8,11 @@ from pilot.durable.adapters.faults import Advice
 from pilot.durable.outcomes import Outcome
 from pilot.durable.requests import POSTED, RunShadowRequest, in_sandbox
 from pilot.durable.workflows import activities
-from pilot.durable.workflows.activities import ObservedTask, RunEvidence
+from pilot.durable.workflows.activities import NO_STATUS, ObservedTask, RunEvidence
 from pilot.durable.workflows.flow import Flow, phrase
 from pilot.durable.workflows.gates import GATE_STEPS, after_verifying, observe_gates
 
 STEPS = ("load_snapshot", "classify", "observe_task", "observe_attempt", "observe_closeout", *GATE_STEPS)
-NO_STATUS = "no_status_reported"
 
 
 def run_shadow(flow: Flow, request: RunShadowRequest) -> Outcome:

@@ -10,7 +10,7 @@ from pilot.core.records.vocabulary import ActivityStatus, Side
 from pilot.core.validation.values import checked_ref
 from pilot.durable.outcomes import Stage, StageState
 from pilot.durable.requests import STAGE_KEY, ChainShadowRequest
-from pilot.durable.workflows.activities import ObservedGitOps, stage_state
+from pilot.durable.workflows.activities import NO_STATUS, ObservedGitOps, stage_state
 
 GIT_OPS_KEY = "gitops_ready"
 
@@ -53,7 +53,7 @@ def chain_sides(
         Observation(
             **shared,
             side=Side.CURRENT,
-            status=_as_ref(current.get("status", "")) or "no_status_reported",
+            status=_as_ref(current.get("status", "")) or NO_STATUS,
             steps=_steps({ref: stage_state(theirs[ref]) for ref in in_order if _as_ref(ref)}),
             fields={GIT_OPS_KEY: current[GIT_OPS_KEY]} if judges_git_ops else {},
         ),
