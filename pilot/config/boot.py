@@ -12,8 +12,7 @@ from django.db import connection
 from django.db.migrations.executor import MigrationExecutor
 from django.db.migrations.recorder import MigrationRecorder
 
-from pilot.config import home
-from pilot.config.cli import running
+from pilot.config import home, running
 from pilot.config.logs import capture_stray_output
 from pilot.core.errors import RefusedError
 

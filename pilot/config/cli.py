@@ -8,10 +8,10 @@ import os
 import sys
 from collections.abc import Sequence
 from contextlib import redirect_stderr, redirect_stdout
-from contextvars import ContextVar
 from typing import Any, TextIO
 
 from pilot import __version__
+from pilot.config import running
 from pilot.core.errors import RefusedError
 from pilot.core.validation.invisible import spelled_out
 
@@ -38,8 +38,6 @@ COMMANDS = {
     "prune": ("prune", "Remove runs that are past retention."),
 }
 COULD_NOT_RUN = 2
-running = ContextVar("running", default="")
-"""The name of the command that this process runs."""
 
 _INSTALL = "`pip uninstall pilot-client`, then install the server's wheel, or `pip install .` in a clone of pilot"
 _NEEDS_SERVER = f"this command is part of the pilot server, and only pilot-client is installed; {_INSTALL}"

@@ -61,9 +61,8 @@ def beside(users: DemoUsers, url: str) -> Iterator[None]:
     command += ["--port", "0", "--lease-seconds", "3", "--pilot", url, "--stop-with-parent"]
     # Its complaints while the server is still starting would only alarm.
     output: dict[str, Any] = {"stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL, "text": True}
-    with subprocess.Popen(
-        command, cwd=settings.PILOT_ASSETS / "examples", env=os.environ | tokens, **output
-    ) as service:
+    examples = settings.PILOT_ASSETS / "examples"
+    with subprocess.Popen(command, cwd=examples, env=os.environ | tokens, **output) as service:
         try:
             assert service.stdout
             address = service.stdout.readline().strip()

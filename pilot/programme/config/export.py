@@ -55,7 +55,7 @@ def _section(path: list[str], table: Table) -> str:
     for name, value in table.items():
         spelled = "".join(f"  {_value(rule)},\n" for rule in value) if name == "rules" else ""
         lines.append(f"rules = [\n{spelled}]" if spelled else f"{name} = {_value(value)}")
-    return _visible("\n".join(lines)) + "\n"
+    return "\n".join(map(_visible, lines)) + "\n"
 
 
 def _visible(toml: str) -> str:

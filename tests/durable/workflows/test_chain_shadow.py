@@ -132,8 +132,9 @@ def test_a_current_run_for_another_intake_is_not_compared(chain):
     assert list(sides) == ["shadow"]
 
 
-def test_a_current_run_that_is_still_in_flight_is_not_frozen_as_a_side(chain):
-    outcome, sides = chain(System(load_current_chain_run=lambda *_: ({"status": "Running"}, True)))
+@pytest.mark.parametrize("status", ["Running", "in-progress"])
+def test_a_current_run_that_is_still_in_flight_is_not_frozen_as_a_side(chain, status):
+    outcome, sides = chain(System(load_current_chain_run=lambda *_: ({"status": status}, True)))
     assert (list(sides), sides["shadow"].status, outcome.stop.step) == (
         ["shadow"],
         "completed",
