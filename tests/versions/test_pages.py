@@ -7,6 +7,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.template.loader import render_to_string
 from django.urls import reverse
 
+from pilot.runs.ingest.selectors import judged_observations
 from pilot.runs.models import Run
 from pilot.runs.search.pages.graph import run_graph_context
 from pilot.versions.models import Version, Workflow
@@ -142,7 +143,8 @@ def test_each_cell_of_step_credit_links_to_exactly_its_runs(api, signed_in):
 
 
 def drawn_run():
-    return render_to_string("runs/detail/graph.html", run_graph_context(Run.objects.get()))
+    run = Run.objects.get()
+    return render_to_string("runs/detail/graph.html", run_graph_context(run, judged_observations(run)))
 
 
 def test_a_run_is_drawn_with_both_sides_results_once_its_version_is_recorded(api, finish_jobs):
