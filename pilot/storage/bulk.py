@@ -49,19 +49,32 @@ def _expanded(sql: str, parameters: Iterable[Any]) -> tuple[str, list[Any]]:
 
 def insert(model: type[Model], columns: Sequence[str], rows: Sequence[Row], *, on_conflict: str = "") -> int:
     """Writes the rows in their order, and returns how many it wrote."""
-    into = f"INSERT INTO {model._meta.db_table} ({_names(columns)})"
+    if not rows:
+        return 0
+    into = f"INSERT INTO {model._meta.db_table}"
     conflict = f"ON CONFLICT {on_conflict}" if on_conflict else ""
-    if _goes_as_json(rows):
-        values = ", ".join(_given_values(model, tuple(columns)))
-        return execute_many(f"{into} SELECT {values} FROM {_GIVEN} {conflict}", [[to_json(rows).decode()]])
-    written = 0
-    for size in _ROWS_A_STATEMENT:
-        if whole := len(rows) - len(rows) % size:
-            values = ",".join([f"({_placeholders(columns)})"] * size)
-            statements = [list(chain.from_iterable(rows[start : start + size])) for start in range(0, whole, size)]
-            written += execute_many(f"{into} VALUES {values} {conflict}", statements)
-            rows = rows[whole:]
+    if connection.vendor == "postgresql":
+        if _goes_as_json(rows):
+            given = f"SELECT {', '.join(_given_values(model, tuple(columns)))} FROM {_GIVEN}"
+            return execute_many(f"{into} ({_names(columns)}) {given} {conflict}", [[to_json(rows).decode()]])
+        return execute_many(f"{into} ({_names(columns)}) VALUES ({_placeholders(columns)}) {conflict}", rows)
+
+    # SQLite's driver is slow to bind a None, and Django to respell each %s.
+    filled = {name: values for name, values in zip(columns, zip(*rows, strict=True), strict=True) if _is_filled(values)}
+    values, written = list(chain.from_iterable(zip(*filled.values(), strict=True))), 0
+    with connection.cursor() as cursor:
+        for size in _ROWS_A_STATEMENT:
+            each = size * len(filled)
+            if whole := len(values) - len(values) % each:
+                marks = ",".join([f"({','.join('?' * len(filled))})"] * size)
+                statements = [values[start : start + each] for start in range(0, whole, each)]
+                cursor.executemany(f"{into} ({_names(filled)}) VALUES {marks} {conflict}", statements)
+                values, written = values[whole:], written + cursor.rowcount
     return written
+
+
+def _is_filled(values: Sequence[Any]) -> bool:
+    return values[0] is not None or values.count(None) < len(values)
 
 
 def insert_new(model: type[Model], columns: Sequence[str], rows: Sequence[Row]) -> int:

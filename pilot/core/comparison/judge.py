@@ -26,6 +26,7 @@ from pilot.core.settings import ComparisonSettings
 from pilot.core.times import SECOND, to_ns
 
 DERIVED_REF_LISTS = ("evidence_refs",)
+_NO_VALUES = frozenset((None, ""))
 _NAMED_IN_A_CAUSE = ("status", "failure_category")
 _ALWAYS_VARYING = ("status", "failure_category", "attempt_count", "steps")
 
@@ -137,7 +138,7 @@ class Judge:
         return folded_status(self.status(one)) == folded_status(self.status(other))
 
     def ignores(self, field: str, key: str | None = None) -> bool:
-        return any(rule.ignores(field, key) for rule in self._ignoring)
+        return bool(self._ignoring) and any(rule.ignores(field, key) for rule in self._ignoring)
 
     def paired(self, bridge: VersionBridge | None, shadow: Report) -> VersionBridge | None:
         """All that pairs two StepIds in a run: its versions' renames, and `step_map`."""
@@ -221,9 +222,12 @@ def _has_status_only(current: Report, shadow: Report) -> bool:
     had, got = current.document, shadow.document
     if shadow.origin == Origin.DERIVED:
         return not any(field in had or field in got for field in DERIVED_REF_LISTS)
-    if ("steps" in had and "steps" in got) or any(field in had or field in got for field in REF_LISTS):
+    if "steps" in had and "steps" in got:
         return False
-    return all(value in (None, "") for side in (had, got) for value in side.get("fields", {}).values())
+    for side in (had, got):
+        if not (_NO_VALUES.issuperset(side.get("fields", {}).values()) and side.keys().isdisjoint(REF_LISTS)):
+            return False
+    return True
 
 
 def cause_of(differences: Iterable[Difference]) -> tuple[int, list[dict[str, Any]]]:

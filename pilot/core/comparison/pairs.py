@@ -6,7 +6,7 @@ from enum import IntEnum
 from pilot.core.comparison.differences import Document, VersionBridge, exact_number, under_new_ids
 from pilot.core.comparison.history import SideHistory, tells_more_fully
 from pilot.core.comparison.judge import Judge, Report
-from pilot.core.comparison.steps import last_results, worst_of
+from pilot.core.comparison.steps import worst_results
 from pilot.core.records.vocabulary import Origin
 
 WHOLE_RUN = ""  # no StepId is empty
@@ -47,14 +47,16 @@ def _first(results: Sequence[Report], judge: Judge) -> Report:
 def endings_of(current: Report, shadow: Report, judge: Judge, bridge: VersionBridge | None) -> dict[str, int]:
     """For the whole run and each step: the current side's Ending times ten, plus the shadow's."""
     whole = 10 * (_FAILED - judge.is_success(current)) + _FAILED - judge.is_success(shadow)
+    if "steps" not in current.document and "steps" not in shadow.document:
+        return {WHOLE_RUN: whole}
     had = under_new_ids(_step_endings(current.document), judge.paired(bridge, shadow))
     got = _step_endings(shadow.document)
     return {WHOLE_RUN: whole} | {step_id: 10 * had.get(step_id, 0) + got.get(step_id, 0) for step_id in had | got}
 
 
 def _step_endings(document: Document) -> dict[str, int]:
-    ended = last_results(document.get("steps", ()))
-    return {step_id: _ENDINGS.get(worst_of(items)["status"], _FAILED) for step_id, items in ended.items()}
+    ended = worst_results(document.get("steps", ()))
+    return {step_id: _ENDINGS.get(result["status"], _FAILED) for step_id, result in ended.items()}
 
 
 def numbers_of(current: Report, shadow: Report, keys: Collection[str]) -> dict[str, list[float | None]]:

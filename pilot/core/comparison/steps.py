@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 from pilot.core.validation.values import MAX_STEPS
@@ -43,9 +43,15 @@ def last_results(steps: Iterable[StepDocument]) -> dict[str, dict[str, StepDocum
     return found
 
 
+def worst_results(steps: Sequence[StepDocument]) -> dict[str, StepDocument]:
+    """By StepId, in the order that they ended: the worst of its items' last results."""
+    by_id = {step["step_id"]: step for step in steps}
+    if len(by_id) == len(steps):  # nearly always
+        return by_id
+    return {step_id: worst_of(items) for step_id, items in last_results(steps).items()}
+
+
 def worst_of(items: dict[str, StepDocument]) -> StepDocument:
-    if len(items) == 1:
-        return next(iter(items.values()))
     return min(items.values(), key=_severity)
 
 

@@ -2,10 +2,13 @@
 
 import zlib
 from collections.abc import Iterable
+from decimal import Context
 
 from pilot.core.comparison.differences import exact_number
 from pilot.core.comparison.judge import DERIVED_REF_LISTS, Judge, Report
 from pilot.core.records.vocabulary import REF_LISTS, Origin
+
+_EXACT = Context(prec=100)  # as many digits as a field's number may have
 
 
 def output_hash(current: Report, shadow: Report, judge: Judge) -> int | None:
@@ -31,8 +34,9 @@ def _lacking(report: Report, names: Iterable[str]) -> list[str]:
 
 def _spelled(value: object) -> str:
     """0, 0.0 and "0" are one output."""
-    number = exact_number(value)
-    return str(value).lower() if number is None else str(number.normalize())
+    if type(value) is int or (number := exact_number(value)) is None:
+        return str(value).lower()
+    return format(number.normalize(_EXACT), "f" if 0 <= number.adjusted() < _EXACT.prec else "")
 
 
 def is_a_copy(current: Report, shadow: Report) -> bool:

@@ -38,7 +38,7 @@ class StepResult(DurableActivityResult):
     @model_validator(mode="before")
     @classmethod
     def _named(cls, values: Any) -> Any:
-        if isinstance(values, DurableActivityResult):
+        if type(values) is not dict and isinstance(values, DurableActivityResult):  # the second test is slow
             values = vars(values)
         if not isinstance(values, dict) or values.get("step_id") not in (None, ""):
             return values

@@ -59,8 +59,13 @@ class Record(BaseModel):
 
     @classmethod
     def model_validate(cls, obj: Any, **options: Any) -> Self:
-        record: Self = cls._refusing(cls.__pydantic_validator__.validate_python, obj, **options)
-        return record
+        try:  # as `_refusing` does, less a call for each report
+            record: Self = cls.__pydantic_validator__.validate_python(obj, **options)
+        except ValidationError as error:
+            problems = _problems(error)
+        else:
+            return record
+        raise cls.refusal.of(problems)
 
     @classmethod
     def model_validate_json(cls, json_data: str | bytes | bytearray, **options: Any) -> Self:
@@ -71,11 +76,8 @@ class Record(BaseModel):
         try:
             return build(*args, **kwargs)
         except ValidationError as error:
-            is_endless = error.error_count() > _MAX_LOOKED_AT  # listing a million faults takes a gigabyte
-            details = [] if is_endless else error.errors(include_input=False, include_url=False)[:_MAX_PROBLEMS]
-        # Raised outside the except block, so that pydantic's error is not chained to it.
-        too_many = Problem(None, "too_many", f"has more than {_MAX_LOOKED_AT:,} faults")
-        raise cls.refusal.of([_problem(detail) for detail in details] or [too_many])
+            problems = _problems(error)
+        raise cls.refusal.of(problems)  # outside the except block, so that pydantic's error is not chained to it
 
     @classmethod
     def from_stored(cls, document: Mapping[str, Any]) -> Self:
@@ -117,6 +119,12 @@ def _plain(value: Any) -> Any:
     if isinstance(value, list | tuple):
         return [_plain(item) for item in value]
     return value
+
+
+def _problems(error: ValidationError) -> list[Problem]:
+    if error.error_count() > _MAX_LOOKED_AT:  # listing a million faults takes a gigabyte
+        return [Problem(None, "too_many", f"has more than {_MAX_LOOKED_AT:,} faults")]
+    return [_problem(detail) for detail in error.errors(include_input=False, include_url=False)[:_MAX_PROBLEMS]]
 
 
 def _problem(detail: ErrorDetails) -> Problem:

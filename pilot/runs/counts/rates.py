@@ -37,10 +37,12 @@ def rate_items(rates_json: str) -> tuple[tuple[Any, ...], ...]:
 
 
 @lru_cache(maxsize=1024)
-def rate_marks(rates_json: str) -> tuple[tuple[int, int, str], ...]:
-    """Each a kind, a ref and a key."""
+def rate_marks(rates_json: str) -> tuple[tuple[int, int, str, None], ...]:
+    """As `marks_of` gives them."""
     items = rate_items(rates_json)
-    return tuple((RATE_MARKS[column], version, key) for _, _, version, key, column in items if column in RATE_MARKS)
+    return tuple(
+        (RATE_MARKS[column], version, key, None) for _, _, version, key, column in items if column in RATE_MARKS
+    )
 
 
 def _columns_by_step(endings: dict[str, int]) -> Iterator[tuple[str, str]]:

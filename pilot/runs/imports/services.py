@@ -64,7 +64,7 @@ def _store(actor: Actor, source: Import, rows: ImportRows, checked: Checked) -> 
         row_digest = digest_of(f"{rows.file}:{rows.first_row + place}".encode())
         observations.add_imported(prepared, ImportedRow(source.pk, source.created_ns, position, row_digest))
         its_effects = effects[observations.run_of(prepared).run.automation_id]
-        its_effects.update({f"{prepared.record.side}_rows": 1, "undated_rows": int(not prepared.has_time)})
+        its_effects.update({f"{prepared.document['side']}_rows": 1, "undated_rows": int(not prepared.has_time)})
     new = observations.store()
     for entry, before in corrected_before.items():
         if _corrected(entry, judges[entry]) - before:

@@ -14,9 +14,8 @@ from pilot.core.records.admission import check_categories, check_time
 from pilot.core.records.refusals import RunSide, refusal_in, side_named_by
 from pilot.core.records.reports import Observation, RecordError
 from pilot.core.roles import Capability
-from pilot.core.validation.base import Record
 from pilot.core.validation.values import checked_ref
-from pilot.runs.ingest.prepared import PreparedReport, prepare
+from pilot.runs.ingest.prepared import PreparedReport, Reported, prepare
 from pilot.runs.judging.batch import BATCH
 
 
@@ -24,7 +23,7 @@ from pilot.runs.judging.batch import BATCH
 class Checked:
     """One batch. `places` says where each valid record stood among all that were sent."""
 
-    batch: list[PreparedReport[Any]] = field(default_factory=list)
+    batch: list[PreparedReport] = field(default_factory=list)
     places: list[int] = field(default_factory=list)
     errors: list[RecordError] = field(default_factory=list)
     refusals: Counter[tuple[str, str]] = field(default_factory=Counter)  # by known project and rule
@@ -32,7 +31,7 @@ class Checked:
 
 
 def checked_batches(
-    actor: Actor, model: type[Record], records: Sequence[Any], side: str = "", *, are_rows: bool = False
+    actor: Actor, model: type[Reported], records: Sequence[Any], side: str = "", *, are_rows: bool = False
 ) -> Iterator[Checked]:
     """A RefusedError among the records is reported at its index, and so is an import's row that was refused already."""
     actor.require(Capability.REPORT)
@@ -43,8 +42,9 @@ def checked_batches(
             try:
                 if are_rows and (earlier := refusal_in(raw)):
                     raise earlier
-                prepared = prepare(_validated(model, raw, side), now)
-                _admit(prepared, actor, now, categories_of)
+                record = _validated(model, raw, side)
+                prepared = prepare(record, now)
+                _admit(record, prepared, actor, categories_of)
             except RefusedError as refusal:
                 checked.errors.append(RecordError.of(index, refusal))
                 project = _project_named_by(raw)
@@ -58,7 +58,7 @@ def checked_batches(
         yield checked
 
 
-def _validated(model: type[Record], raw: Any, side: str) -> Record:
+def _validated(model: type[Reported], raw: Any, side: str) -> Reported:
     if isinstance(raw, RefusedError):
         raise raw
     if side and isinstance(raw, dict):
@@ -69,16 +69,14 @@ def _validated(model: type[Record], raw: Any, side: str) -> Record:
 
 
 def _admit(
-    prepared: PreparedReport[Any], actor: Actor, now: int, categories_of: Callable[[str], list[str] | None]
+    record: Reported, prepared: PreparedReport, actor: Actor, categories_of: Callable[[str], list[str] | None]
 ) -> None:
     """The checks that need the server: its clock, the sender's projects, and the project's failure categories."""
-    record = prepared.record
-    project = prepared.key[0] if prepared.key else record.project_id
-    if not actor.sees(project):
+    if not actor.sees(prepared.project):
         raise RefusedError("project_not_allowed", "is not one of this token's projects", "run.project_id")
-    check_time(prepared.observed_ns, now)
-    if isinstance(record, Observation) and '"failure_category"' in prepared.document_json:
-        check_categories(record, lambda: categories_of(project) or ())
+    check_time(prepared.observed_ns, prepared.received_ns)
+    if '"failure_category"' in prepared.document_json and isinstance(record, Observation):
+        check_categories(record, lambda: categories_of(prepared.project) or ())
 
 
 def _failure_categories(project_ref: str) -> list[str] | None:

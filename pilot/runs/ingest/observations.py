@@ -1,61 +1,62 @@
 """Stores observations, and the fact that some were refused. Each function takes one batch, in a write transaction."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
 
 from django.db.models import F
-from pydantic_core import from_json
 
 from pilot.core.comparison.history import history_of
 from pilot.core.comparison.judge import ImportedRow, Report, digest_of
 from pilot.core.records.keys import RunKey
 from pilot.core.records.refusals import RunSide
-from pilot.core.records.reports import Observation
 from pilot.core.records.vocabulary import Origin
 from pilot.runs.ingest.prepared import PreparedReport
 from pilot.runs.judging.batch import RunBatch
 from pilot.runs.judging.criteria import known_automations
 from pilot.runs.models import Automation, Divergence, ImportedReport, RefusedReport, StoredObservation
-from pilot.runs.models.state import OpenRun, Refusal
+from pilot.runs.models.state import OpenRun, Refusal, RunState
 from pilot.storage import bulk
 
-Prepared = PreparedReport[Observation]
-
+_POSTED = Origin.POSTED.value
 _COLUMNS = ("run_id", "side", "document_json", "observed_ns", "digest", "origin", "revision", "received_ns")
 
 
 class ObservationBatch:
     """Opens the runs that some observations name. Add each one, then store them all."""
 
-    def __init__(self, batch: Sequence[Prepared], other_runs: Iterable[RunKey] = ()) -> None:
+    def __init__(self, batch: Sequence[PreparedReport], other_runs: Iterable[RunKey] = ()) -> None:
         self.runs, self.entries = RunBatch.for_keys([*(one.key for one in batch if one.key), *other_runs])
-        self._new: list[tuple[OpenRun, Prepared, Report]] = []
+        self._new: list[tuple[RunState, Report, str]] = []  # each with its document's JSON
         self._now_posted_too: list[tuple[int, int, int]] = []
         self._imported: dict[tuple[OpenRun, int], ImportedRow] = {}
 
-    def run_of(self, prepared: Prepared) -> OpenRun:
+    def run_of(self, prepared: PreparedReport) -> OpenRun:
         assert prepared.key
         return self.entries[prepared.key]
 
-    def add_posted(self, prepared: Prepared, origin: Origin = Origin.POSTED, revision: int = 0) -> None:
+    def add_posted(self, prepared: PreparedReport, origin: str = _POSTED, revision: int = 0) -> None:
         entry = self.run_of(prepared)
-        reports = entry.reports.of(prepared.record.side)
-        place = _place_of(prepared.digest, reports)
-        if place is None:
-            self._add(prepared, prepared.digest, origin=origin.value, revision=revision)
-        elif not prepared.has_time and origin is Origin.POSTED and self._is_said_anew(reports[place], prepared):
+        reports = entry.reports.of(prepared.document["side"])
+        report = Report(
+            prepared.document, prepared.observed_ns, prepared.digest, origin, revision, prepared.received_ns
+        )
+        if not reports or (place := _place_of(prepared.digest, reports)) is None:
+            reports.append(report)
+            self._new.append((entry.run, report, prepared.document_json))
+        elif not prepared.has_time and origin == _POSTED and self._is_said_anew(reports[place], prepared):
             digest = digest_of(f"{prepared.digest}:{prepared.received_ns}".encode())
             if _place_of(digest, reports) is None:
-                self._add(prepared, digest)
+                self.add_posted(prepared._replace(digest=digest))
         elif reports[place].only_imported and prepared.has_time:
             reports[place] = reports[place]._replace(only_imported=False, received_ns=prepared.received_ns)
             self._now_posted_too.append((prepared.received_ns, entry.run.id, prepared.digest))
 
-    def add_imported(self, prepared: Prepared, row: ImportedRow) -> None:
+    def add_imported(self, prepared: PreparedReport, row: ImportedRow) -> None:
         entry = self.run_of(prepared)
-        reports = entry.reports.of(prepared.record.side)
+        reports = entry.reports.of(prepared.document["side"])
         if (place := _place_of(prepared.digest, reports)) is None:
-            self._add(prepared, prepared.digest, only_imported=True, row=row)
+            arrival = (prepared.received_ns, True, row)
+            reports.append(Report(prepared.document, prepared.observed_ns, prepared.digest, _POSTED, 0, *arrival))
+            self._new.append((entry.run, reports[-1], prepared.document_json))
         else:  # two imports that run at once may arrive here in either order
             reports[place] = reports[place]._replace(row=max(reports[place].row or row, row))
         self._imported[entry, prepared.digest] = row
@@ -64,14 +65,8 @@ class ObservationBatch:
         """Judges the runs, and returns how many of the observations were new."""
         self.runs.settle(derive=derive)
         rows = [
-            (
-                entry.run.id,
-                prepared.record.side.value,
-                prepared.document_json,
-                *report[1:6],
-                report.only_imported or None,
-            )
-            for entry, prepared, report in self._new
+            (run.id, report.document["side"], document_json, *report[1:6], report.only_imported or None)
+            for run, report, document_json in self._new
         ]
         bulk.insert(StoredObservation, (*_COLUMNS, "only_imported"), rows)
         posted = "UPDATE runs_observation SET only_imported = NULL, received_ns = %s WHERE run_id = %s AND digest = %s"
@@ -87,17 +82,11 @@ class ObservationBatch:
         )
         return len(rows)
 
-    def _add(self, prepared: Prepared, digest: int, **how: Any) -> None:
-        entry, document = self.run_of(prepared), from_json(prepared.document_json)
-        report = Report(document, prepared.observed_ns, digest, received_ns=prepared.received_ns, **how)
-        entry.reports.of(prepared.record.side).append(report)
-        self._new.append((entry, prepared, report))
-
-    def _is_said_anew(self, same: Report, prepared: Prepared) -> bool:
+    def _is_said_anew(self, same: Report, prepared: PreparedReport) -> bool:
         """With no time, a result that goes back to an earlier one is no resend. A resent heartbeat is."""
         entry = self.run_of(prepared)
         judge = self.runs.criteria[entry.run.automation_id].judge
-        judged = history_of(entry.reports.of(prepared.record.side), judge).judged
+        judged = history_of(entry.reports.of(prepared.document["side"]), judge).judged
         is_the_latest = judged is not None and judged.document == same.document and not judged.is_undated
         return judge.is_final(same) and same.received_ns != prepared.received_ns and not is_the_latest
 
@@ -109,10 +98,10 @@ def _place_of(digest: int, reports: list[Report]) -> int | None:
     return None
 
 
-def store_observations(batch: Sequence[Prepared], origin: Origin = Origin.POSTED, revision: int = 0) -> int:
-    observations = ObservationBatch(batch)
+def store_observations(batch: Sequence[PreparedReport], origin: Origin = Origin.POSTED, revision: int = 0) -> int:
+    observations, made_by = ObservationBatch(batch), origin.value
     for prepared in batch:
-        observations.add_posted(prepared, origin, revision)
+        observations.add_posted(prepared, made_by, revision)
     new = observations.store(derive=origin is Origin.POSTED)
     if origin is Origin.SANDBOX:
         Automation.objects.filter(pk__in=observations.runs.criteria, is_sandbox=False).update(is_sandbox=True)
@@ -131,7 +120,7 @@ def store_refusals(rules: Mapping[RunSide, str], received_ns: int, source_id: in
 
 
 def store_retold(
-    batch: Sequence[Prepared], rules: Mapping[RunSide, str], outdated: Sequence[tuple[RunSide, int]], now_ns: int
+    batch: Sequence[PreparedReport], rules: Mapping[RunSide, str], outdated: Sequence[tuple[RunSide, int]], now_ns: int
 ) -> None:
     """Reports and refusals that take the place of others, given by digest. Those go as if they had never come."""
     observations = ObservationBatch(batch, (named.key for named in rules))

@@ -1,37 +1,44 @@
-"""A checked record, with all that can be worked out before the lock is taken."""
+"""A checked record as it is stored, with all that can be worked out before the lock is taken.
 
-from typing import Generic, NamedTuple, TypeVar
+It does not hold the record itself, which is several times the size: a batch that fits the processor's cache is quicker.
+"""
 
+from typing import NamedTuple
+
+from pydantic_core import from_json
+
+from pilot.core.comparison.differences import Document
 from pilot.core.comparison.judge import digest_of
-from pilot.core.records import SafeAutomationRunRef
+from pilot.core.records import RunnerShadowEvent
 from pilot.core.records.keys import RunKey
+from pilot.core.records.reports import Observation, ShadowComparison
 from pilot.core.times import to_ns
-from pilot.core.validation.base import Record
 
-R = TypeVar("R", bound=Record)
+Reported = RunnerShadowEvent | Observation | ShadowComparison
 
 
-class PreparedReport(NamedTuple, Generic[R]):
-    record: R
+class PreparedReport(NamedTuple):
+    project: str
     key: RunKey | None
     digest: int
     observed_ns: int
     received_ns: int
     has_time: bool
+    document: Document
     document_json: str
 
 
-def prepare(record: R, received_ns: int, salt: bytes = b"") -> PreparedReport[R]:
+def prepare(record: Reported, received_ns: int, salt: bytes = b"") -> PreparedReport:
     content = record.__pydantic_serializer__.to_json(record, exclude_defaults=True)
-    values = vars(record)
-    run: SafeAutomationRunRef | None = values["run"]
-    time = values.get("observed_at")
+    document, time = from_json(content), record.__dict__.get("observed_at")
+    run = document.get("run")
     return PreparedReport(
-        record,
-        (run.project_id, run.automation_id, run.run_id) if run else None,
+        (run or document)["project_id"],
+        (run["project_id"], run["automation_id"], run["run_id"]) if run else None,
         digest_of(content + salt),
         to_ns(time) if time else received_ns,
         received_ns,
         time is not None,
+        document,
         content.decode(),
     )

@@ -12,18 +12,18 @@ from pilot.core.records.refusals import RunSide
 from pilot.core.records.reports import IngestAnswer, Observation, RecordError, ShadowComparison
 from pilot.core.records.vocabulary import Origin
 from pilot.core.times import DAY
-from pilot.core.validation.base import Record
 from pilot.runs.ingest import observations, storing
 from pilot.runs.ingest.checking import Checked, checked_batches
-from pilot.runs.ingest.prepared import PreparedReport, prepare
+from pilot.runs.ingest.prepared import PreparedReport, Reported, prepare
 from pilot.runs.judging.batch import BATCH
 from pilot.runs.models import ReportCount
 from pilot.storage import bulk
 from pilot.storage.transactions import write_transaction
 
 ReportKind = Literal["events", "observations", "comparisons"]
+Store = Callable[[Sequence[PreparedReport]], int]
 
-_KINDS: dict[ReportKind, tuple[type[Record], Callable[[Sequence[Any]], int]]] = {
+_KINDS: dict[ReportKind, tuple[type[Reported], Store]] = {
     "events": (RunnerShadowEvent, storing.store_events),
     "observations": (Observation, observations.store_observations),
     "comparisons": (ShadowComparison, storing.store_comparisons),
@@ -119,7 +119,7 @@ def store_comparisons(comparisons: Sequence[ShadowComparison]) -> int:
     return _in_batches(prepared, storing.store_comparisons)
 
 
-def _in_batches(prepared: list[PreparedReport[Any]], store: Callable[[Sequence[Any]], int]) -> int:
+def _in_batches(prepared: list[PreparedReport], store: Store) -> int:
     new = 0
     for start in range(0, len(prepared), BATCH):
         with write_transaction():

@@ -1,7 +1,9 @@
 """What is counted of a judged run: its measures, the hash of its outputs, and the marks that need its history."""
 
-import json
+from functools import lru_cache
 from typing import get_args
+
+from pydantic_core import to_json
 
 from pilot.core.comparison.judge import Judge, Meaning, Report
 from pilot.core.comparison.reruns import RerunKind
@@ -12,6 +14,7 @@ from pilot.runs.models import MarkKind
 from pilot.runs.models.measures import CLEAN, COMPARED, SCHEME, Measure
 from pilot.runs.models.state import RunState
 
+RowMark = tuple[int, str, int | None]  # a kind, a key, and the time of the newest earlier result
 RERUN_KINDS = get_args(RerunKind)
 
 # Plain numbers, as arithmetic on flags is slow.
@@ -39,7 +42,7 @@ _OF_EXCUSED = {
 }
 
 
-def measure(run: RunState, judged: Judgement, judge: Judge, other_marks: list[tuple[int, str]]) -> None:
+def measure(run: RunState, judged: Judgement, judge: Judge, other_marks: list[RowMark]) -> None:
     """Its verdict and anomalies are set already."""
     current, shadow = judged.current.judged, judged.shadow.judged
     measures = _BIT[run.verdict]
@@ -62,32 +65,41 @@ def measure(run: RunState, judged: Judgement, judge: Judge, other_marks: list[tu
         measures |= _of_a_pair(run, current, shadow, judge)
     run.scheme, run.measures = SCHEME, measures
     marks = _marks(run, judged, judge) if judged.reruns or measures & _BIT["unlisted_status"] else []
-    marks += [(*mark, None) for mark in other_marks]
+    marks += other_marks
     if is_waived:
         marks.append((MarkKind.WAIVED.value, str(run.waiver_id), None))
-    run.marks_json = json.dumps(marks) if marks else None
+    run.marks_json = to_json(marks).decode() if marks else None
 
 
 def _of_a_pair(run: RunState, current: Report, shadow: Report, judge: Judge) -> int:
-    meanings = judge.meaning(run.current_status), judge.meaning(run.shadow_status)
-    is_posted = shadow.origin == Origin.POSTED
-    lacks_steps = is_posted and "steps" in current.document and "steps" not in shadow.document
+    measures = _of_endings(judge, run.current_status, run.shadow_status, run.verdict)
+    if current.is_undated or shadow.is_undated:
+        measures |= _BIT["undated"]
+    if run.status_only:
+        measures |= _BIT["status_only"]
+    if run.output_hash is not None:
+        measures |= _BIT["has_output"]
+    if shadow.origin != Origin.POSTED:
+        return measures | _BIT["derived"]
+    if is_a_copy(current, shadow):
+        measures |= _BIT["copy"]
+    if "steps" in current.document and "steps" not in shadow.document and not judge.ignores("steps"):
+        measures |= _BIT["steps_on_current_alone"]
+    return measures
+
+
+@lru_cache(maxsize=256)
+def _of_endings(judge: Judge, current_status: str, shadow_status: str, verdict: str) -> int:
+    meanings = judge.meaning(current_status), judge.meaning(shadow_status)
     return (
         _OF_CURRENT[meanings[0]]
         | _OF_SHADOW[meanings[1]]
         | _BIT["both_failed"] * (meanings[0] is meanings[1] is Meaning.FAILURE)
-        | (_OF_EXCUSED.get(meanings, 0) if run.verdict == Verdict.EXCUSED else 0)
-        | _BIT["undated"] * (current.is_undated or shadow.is_undated)
-        | _BIT["status_only"] * run.status_only
-        | _BIT["derived"] * (not is_posted)
-        | _BIT["copy"] * (is_posted and is_a_copy(current, shadow))
-        | _BIT["has_output"] * (run.output_hash is not None)
-        | _BIT["steps_on_current_alone"] * (lacks_steps and not judge.ignores("steps"))
+        | (_OF_EXCUSED.get(meanings, 0) if verdict == Verdict.EXCUSED else 0)
     )
 
 
-def _marks(run: RunState, judged: Judgement, judge: Judge) -> list[tuple[int, str, int | None]]:
-    """Each a kind, a key, and the time of the newest earlier result."""
+def _marks(run: RunState, judged: Judgement, judge: Judge) -> list[RowMark]:
     earlier: dict[tuple[int, str], int] = {}
     label = judged.shadow.judged.label if judged.shadow.judged else ""
     is_clean_evidence = run.measures & _CLEAN and not run.measures & _BIT["undated"]
@@ -95,7 +107,7 @@ def _marks(run: RunState, judged: Judgement, judge: Judge) -> list[tuple[int, st
         its_label = rerun.earlier.label if rerun.side is Side.SHADOW else label
         for kind in [MarkKind.RERUN] * bool(is_clean_evidence) + [MarkKind.REPLACED] * (its_label != label):
             earlier[kind.value, its_label] = max(earlier.get((kind, its_label), 0), rerun.earlier.observed_ns)
-    marks: list[tuple[int, str, int | None]] = [(*key, time_ns) for key, time_ns in sorted(earlier.items())]
+    marks: list[RowMark] = [(*key, time_ns) for key, time_ns in sorted(earlier.items())]
     if run.measures & _BIT["unlisted_status"]:
         statuses = (run.current_status, run.shadow_status)
         unlisted = {judge.translated(status) for status in statuses if judge.meaning(status) is Meaning.UNLISTED}

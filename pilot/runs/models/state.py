@@ -91,15 +91,13 @@ class RunReports:
         """The current side's, and the shadow's for other keys. A side's latest report with a key gives its value."""
         tags: dict[str, str] = {}
         for side in (self.shadow, self.current):
-            for report in sorted((one for one in side if "tags" in one.document), key=_in_order):
-                tags |= report.document["tags"]
-        return dict(sorted(tags.items()))
+            for report in sorted(side, key=_in_order) if len(side) > 1 else side:
+                tags.update(report.document.get("tags", ()))
+        return dict(sorted(tags.items())) if tags else tags
 
     def input_refs(self) -> list[str]:
         """Each that any report names."""
-        return sorted(
-            {one.document["input_ref"] for one in (*self.current, *self.shadow) if "input_ref" in one.document}
-        )
+        return sorted({one.document["input_ref"] for one in self.current + self.shadow if "input_ref" in one.document})
 
 
 Sides = tuple[Report | None, Report | None]
