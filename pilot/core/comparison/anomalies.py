@@ -8,9 +8,9 @@ from pilot.core.records.vocabulary import RunnerShadowBoundary, Side
 
 AnomalyKind = Literal["double_claim", "out_of_order", "unclaimed_report", "stalled"]
 
-_PLACE = {boundary.value: place for place, boundary in enumerate(RunnerShadowBoundary)}
-_CLAIMED = _PLACE[RunnerShadowBoundary.CLAIMED]
-_REPORTED = _PLACE[RunnerShadowBoundary.REPORTED]
+PLACE = {boundary.value: place for place, boundary in enumerate(RunnerShadowBoundary)}
+_CLAIMED = PLACE[RunnerShadowBoundary.CLAIMED]
+REPORTED = PLACE[RunnerShadowBoundary.REPORTED]
 
 UNCOUNTED = 0  # the attempt of an event that gives none
 
@@ -29,7 +29,7 @@ class EventSummary(NamedTuple):
     def of(cls, event: Mapping[str, Any], time_ns: int) -> "EventSummary":
         """From a RunnerShadowEvent's keys, which may leave defaults out."""
         ids = event.get("claim_id", ""), event.get("runner_id", ""), event.get("side", Side.CURRENT)
-        return cls(time_ns, _PLACE[event["boundary"]], event.get("attempt_count", UNCOUNTED), *ids)
+        return cls(time_ns, PLACE[event["boundary"]], event.get("attempt_count", UNCOUNTED), *ids)
 
     @property
     def claimant(self) -> str:
@@ -64,9 +64,9 @@ def examine(summaries: Iterable[EventSummary]) -> EventFindings:
 def _examine_side(side: Side, attempts: dict[int, list[EventSummary]], findings: EventFindings) -> None:
     tries = [events for attempt in sorted(attempts) for events in _tries(attempts[attempt])]
     # A try that crashed is over once one that began after it has reported.
-    last_reported_ns = max((events[0].time_ns for events in tries if _has(events, _REPORTED)), default=0)
+    last_reported_ns = max((events[0].time_ns for events in tries if _has(events, REPORTED)), default=0)
     for events in tries:
-        attempt, is_reported = events[0].attempt_count, _has(events, _REPORTED)
+        attempt, is_reported = events[0].attempt_count, _has(events, REPORTED)
         claims = [event for event in events if event.place == _CLAIMED]
         claim_ids = tuple(dict.fromkeys(event.claim_id for event in events if event.claim_id))
         is_double = len(claim_ids) > 1 or len({claim.runner_id for claim in claims} - {""}) > 1
@@ -86,7 +86,7 @@ def _tries(events: list[EventSummary]) -> Iterator[list[EventSummary]]:
         yield events
         return
     last_of = {event.claimant: place for place, event in enumerate(events)}
-    reporters = {event.claimant for event in events if event.place == _REPORTED}
+    reporters = {event.claimant for event in events if event.place == REPORTED}
     start, busy_until, is_claimed, is_reported = 0, 0, False, False
     for place, event in enumerate(events):
         is_next = event.place <= _CLAIMED and event.claimant and is_claimed and place > busy_until
@@ -95,7 +95,7 @@ def _tries(events: list[EventSummary]) -> Iterator[list[EventSummary]]:
             start, is_claimed, is_reported = place, False, False
         if event.place == _CLAIMED:
             is_claimed, busy_until = True, max(busy_until, last_of[event.claimant] if event.claimant else place)
-        is_reported = is_reported or event.place == _REPORTED
+        is_reported = is_reported or event.place == REPORTED
     yield events[start:]
 
 

@@ -16,6 +16,11 @@ class SideHistory(NamedTuple):
     corrected: Sequence[Report] = ()  # those whose place a later import has taken
     restarted_ns: int = 0  # when it began again after its last result, if it is in flight now
 
+    @property
+    def has_earlier_results(self) -> bool:
+        """Than the report that it is judged by."""
+        return bool(self.results) and self.results[0] is not self.judged
+
 
 NO_REPORTS = SideHistory()
 

@@ -4,21 +4,18 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from itertools import groupby
 
-from pilot.core.comparison.anomalies import UNCOUNTED, EventSummary, examine
-from pilot.core.records.vocabulary import RunnerShadowBoundary
-
-_REPORTED = list(RunnerShadowBoundary).index(RunnerShadowBoundary.REPORTED)
+from pilot.core.comparison.anomalies import REPORTED, UNCOUNTED, EventFindings, EventSummary
 
 Attempt = tuple[str, int]  # a side, and its count
 
 
-def condense(events: list[EventSummary]) -> list[EventSummary]:
-    """Events in which `examine` finds the same, now and after any that `follow` them."""
-    attempts, findings = _by_attempt(events), examine(events)
+def condense(events: list[EventSummary], findings: EventFindings) -> list[EventSummary]:
+    """Events in which `examine` has the same `findings`, now and after any that `follow` them."""
+    attempts = _by_attempt(events)
     needed: set[Attempt] = {*findings.open_claims, *((one.side, one.attempt_count) for one in findings.anomalies)}
     for side in {side for side, _ in attempts}:
         own = [attempt for attempt in attempts if attempt[0] == side]
-        reported = [attempt for attempt in own if any(event.place == _REPORTED for event in attempts[attempt])]
+        reported = [attempt for attempt in own if any(event.place == REPORTED for event in attempts[attempt])]
         if (side, UNCOUNTED) in attempts:  # its tries may yet merge, and so open a claim that they had ended
             needed.update(own)
         # The one that began last has ended the claims before it, and the highest tells new attempts from dropped ones.

@@ -25,7 +25,7 @@ class Rerun(NamedTuple):
 
 def find_reruns(current: SideHistory, shadow: SideHistory, judge: Judge, mismatches: Mismatches) -> list[Rerun]:
     """Of each kind and label, the one whose earlier result is the newest."""
-    if len(current.results) < 2 and not (shadow.results and shadow.results[0] is not shadow.judged):
+    if len(current.results) < 2 and not shadow.has_earlier_results:
         return []
     currents, shadows = _distinct(current.results, judge), _distinct(shadow.results, judge)
     found = [

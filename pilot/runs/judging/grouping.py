@@ -95,8 +95,8 @@ class DivergenceGrouper:
 
 
 def room_for_divergences(automation_id: int) -> int:
-    in_use = Divergence.objects.filter(automation_id=automation_id, count__gt=0).exclude(signature=Divergence.OVERFLOW)
-    return Divergence.LIMIT - in_use.count()
+    query = "SELECT COUNT(*) FROM runs_divergence WHERE automation_id = %s AND count > 0 AND signature <> %s"
+    return Divergence.LIMIT - int(bulk.select(query, automation_id, Divergence.OVERFLOW)[0][0])
 
 
 def _results_of(run: RunState) -> tuple[int | None, ...]:

@@ -1,16 +1,19 @@
 """Which runs a pass over an automation's history judges next. It goes newest first."""
 
-from typing import NamedTuple
+import json
+from typing import Any, NamedTuple
 
-from django.db.models import Count, Expression, OuterRef, Q, QuerySet, Subquery
+from django.db.models import F, OuterRef, Q, QuerySet, Subquery
+from django.db.models.lookups import Exact, IsNull
 from pydantic_core import to_json
 
 from pilot.core.comparison.rules import ComparisonRule
-from pilot.core.records.vocabulary import Verdict
-from pilot.runs.models import Automation, Run, StoredObservation
+from pilot.runs.models import Automation, Divergence, Run, StoredObservation
 from pilot.storage.keyset import Listing, Position
 
-_SEARCHED_FOR_EACH = 20  # run that a batch may judge, which bounds how long it holds the lock
+Names = dict[str, bool]  # the fields and keys that rules name, and whether one ignores it as an output
+
+_SEARCHED_FOR_EACH = 50  # run that a batch may judge, which keeps each search short
 _MOST_NAMES = 20  # each is one more search of every report
 
 
@@ -28,30 +31,35 @@ def next_stretch(automation: Automation, size: int) -> Stretch:
     searched = size * _SEARCHED_FOR_EACH
     end_ns = older.order_by("-time_ns").values_list("time_ns", flat=True)[searched:].first()
     within = runs if end_ns is None else runs.filter(time_ns__gte=end_ns)
-    found = _first_of(_open_to_rules(within, automation.rejudge_names), position, size)
+    found = _first_of(within.filter(_open_to_rules(automation, automation.rejudge_names)), position, size)
     reached = found.position or (None if end_ns is None else (end_ns, 0))
     return Stretch(found.run_ids, (older.filter(time_ns__gte=reached[0]) if reached else older).count(), reached)
 
 
-def names_to_search(automation: Automation, rule: ComparisonRule | None) -> list[str] | None:
+def names_to_search(automation: Automation, rule: ComparisonRule | None) -> Names | None:
     """Its `rejudge_names` once `rule` has come or gone. A pass for any other cause, old or new, visits every run."""
-    pending = automation.rejudge_names if automation.is_rejudging else []
+    pending = automation.rejudge_names if automation.is_rejudging else {}
     if rule is None or pending is None:
         return None
-    # Only what is ignored matters to a match, as it is no output. A single step never was one.
-    matters = rule.kind == "ignore" and not (rule.field == "steps" and rule.key)
-    names = list(dict.fromkeys([*pending, *[rule.key or rule.field] * matters]))
+    name = rule.key or rule.field
+    is_an_output = rule.kind == "ignore" and not (rule.field == "steps" and rule.key)  # a single step never was one
+    names: Names = pending | {name: is_an_output or pending.get(name, False)}
     return names if len(names) <= _MOST_NAMES else None
 
 
-def _open_to_rules(runs: QuerySet[Run], names: list[str]) -> QuerySet[Run]:
-    """No rule changes a match of just two reports, unless they name what it ignores. A third could be a rerun."""
-    weight: Expression = Count("pk")
-    if names:
-        mentions = Q(*(Q(document_json__contains=to_json(name).decode()) for name in names), _connector=Q.OR)
-        weight += Count("pk", filter=mentions)
-    reports = StoredObservation.objects.filter(run=OuterRef("pk")).values("run").annotate(weight=weight)
-    return runs.alias(weight=Subquery(reports.values("weight"))).filter(~Q(verdict=Verdict.MATCH) | Q(weight__gt=2))
+def _open_to_rules(automation: Automation, names: Names) -> Q:
+    """Runs that differ in what a rule names, or whose outputs it ignores. Also any that it could make a rerun, or
+    make room for among the divergences.
+    """
+    overflow = automation.divergences.filter(signature=Divergence.OVERFLOW).values_list("pk", flat=True)
+    # As the two kinds of JSON spell a name. `+ 0` keeps the search on the index of time.
+    conditions: list[Any] = [Q(differences_json__contains=json.dumps(name)) for name in names]
+    conditions += [Exact(F("divergence_id") + 0, pk) for pk in overflow]
+    if mentions := [Q(document_json__contains=to_json(name).decode()) for name in names if names[name]]:
+        current = StoredObservation.objects.filter(run=OuterRef("pk"), digest=OuterRef("current_digest"))
+        # A value, as PostgreSQL may answer an EXISTS by searching every report that there is.
+        conditions.append(IsNull(Subquery(current.filter(Q(*mentions, _connector=Q.OR)).values("digest")), False))
+    return Q(*conditions, has_earlier_results=True, _connector=Q.OR)
 
 
 def _first_of(runs: QuerySet[Run], position: Position | None, size: int) -> Stretch:

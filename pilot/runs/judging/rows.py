@@ -47,6 +47,7 @@ class RowBuilder:
         entry.sides = judged.current.judged, judged.shadow.judged
         self._set_sides(run, criteria, *entry.sides)
         self._set_times(entry, judged)
+        run.has_earlier_results = judged.current.has_earlier_results or judged.shadow.has_earlier_results or None
 
         verdict, differences, run.deadline_ns, run.status_only = judged.comparison
         if verdict is not Verdict.MISMATCH:

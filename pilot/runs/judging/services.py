@@ -24,7 +24,7 @@ def start_rejudging(
 ) -> None:
     """Call it in the transaction of the change, with the automations locked. A short history is done on commit.
 
-    `rule` says that its coming or going is the whole change, which spares most matches.
+    `rule` says that its coming or going is the whole change, which spares most runs.
     """
     automation_ids = []
     for automation in automations:
@@ -53,12 +53,15 @@ def finish_rejudging(automation_id: int) -> None:
 
 def rejudge_a_batch(automation_id: int) -> bool:
     """True if more remains. The position is saved with each batch, so a restart goes on from there."""
+    before = Automation.objects.filter(pk=automation_id).first()
+    if before is None or not before.is_rejudging:
+        return False
+    stretch = next_stretch(before, BATCH)  # with no lock: a run that changes meanwhile is judged by the new criteria
     with write_transaction():
         run_batch = RunBatch([automation_id])
         automation = Automation.objects.filter(pk=automation_id).first()
-        if automation is None or not automation.is_rejudging:
-            return False
-        stretch = next_stretch(automation, BATCH)
+        if automation is None or _progress_of(automation) != _progress_of(before):
+            return automation is not None and automation.is_rejudging
         run_batch.open(stretch.run_ids)
         uncounted = [entry for entry in run_batch.entries if entry.run.scheme != SCHEME and entry.run.last_event_ns]
         examine_events({entry: [] for entry in uncounted})
@@ -73,6 +76,10 @@ def rejudge_a_batch(automation_id: int) -> bool:
             automation.judged_generation, automation.rejudge_derives = automation.generation, False
         automation.save(update_fields=["rejudge_done", "rejudge_position", "judged_generation", "rejudge_derives"])
         return automation.is_rejudging
+
+
+def _progress_of(automation: Automation) -> tuple[object, ...]:
+    return automation.generation, automation.judged_generation, automation.rejudge_position
 
 
 def _overflow_now_fits(automation: Automation) -> bool:

@@ -12,4 +12,9 @@ class Migration(migrations.Migration):
             name="rejudge_names",
             field=models.JSONField(null=True),
         ),
+        migrations.AddField(
+            model_name="run",
+            name="has_earlier_results",
+            field=models.BooleanField(null=True),
+        ),
     ]

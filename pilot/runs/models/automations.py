@@ -46,7 +46,7 @@ class Automation(models.Model):
     rejudge_done = models.BigIntegerField(default=0)
     rejudge_total = models.BigIntegerField(default=0)
     rejudge_derives = models.BooleanField(default=False)
-    rejudge_names = models.JSONField(null=True)  # if only rules have changed: the fields and keys that they ignore
+    rejudge_names = models.JSONField(null=True)  # if only rules have changed: the fields and keys that they name
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["project", "ref"], name="automation_by_ref")]

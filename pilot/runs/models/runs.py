@@ -50,6 +50,7 @@ class Run(models.Model):
     status_only = models.BooleanField()
     joined_ns = models.BigIntegerField(null=True)  # when it joined its divergence, with these results
 
+    has_earlier_results = models.BooleanField(null=True)  # than those that it is judged by; true or null
     scheme = models.SmallIntegerField(null=True)  # under which it is counted; under any but SCHEME, it is not
     measures = models.IntegerField(null=True)
     output_hash = models.IntegerField(null=True)

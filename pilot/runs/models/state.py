@@ -35,6 +35,7 @@ class RunState:
     divergence_id: int | None = None
     status_only: bool = False
     joined_ns: int | None = None
+    has_earlier_results: bool | None = None
     scheme: int | None = None
     measures: int = 0
     output_hash: int | None = None

@@ -34,7 +34,8 @@ def test_the_condensed_events_show_what_all_of_them_would_after_each_arrival():
         for event in stream(Random(seed)):
             everything.append(event)
             is_enough = follow(kept, [event])
-            kept = condense([*kept, event] if is_enough else everything)
+            given = [*kept, event] if is_enough else everything
+            kept = condense(given, examine(given))
             assert examine(kept) == examine(everything), seed
             shortcuts += is_enough
         dropped += len(everything) - len(kept)
@@ -52,4 +53,4 @@ def test_the_condensed_events_show_what_all_of_them_would_after_each_arrival():
     ids=["heartbeats", "heartbeats of no counted attempt", "attempts"],
 )
 def test_a_long_run_comes_to_a_few_events(events):
-    assert len(condense(events)) <= 3
+    assert len(condense(events, examine(events))) <= 3

@@ -1,4 +1,4 @@
-"""A pass after a rule spares most matches, and comes to what a pass over every run does."""
+"""A pass after a rule spares most runs, and comes to what a pass over every run does."""
 
 import pytest
 
@@ -15,6 +15,10 @@ RULES = [
     {"kind": "ignore", "field": "steps", "key": "load"},
     {"kind": "tolerance", "field": "fields", "key": "total", "absolute": 1},
     {"kind": "equivalent", "field": "status", "pairs": [["completed", "failed"]]},
+    {"kind": "outcome", "pairs": [["failed", "completed"]]},
+    {"kind": "tolerance", "field": "fields", "key": "größe_%", "absolute": 1},
+    {"kind": "ignore", "field": "fields", "key": "größe_%"},
+    {"kind": "ignore", "field": "attempt_count"},
 ]
 
 
@@ -31,12 +35,17 @@ def history(api, monkeypatch):
         {"steps": [step("load")], "shadow": {"steps": []}},
         {"steps": [step("load")], "shadow": {"steps": [step("load", "failed")]}},
         {"shadow": {"status": "failed"}},
+        {"status": "failed", "fields": {"total": 1}, "shadow": {"status": "completed", "fields": {"total": 5}}},
+        {"fields": {"größe_%": 1}, "shadow": {"fields": {"größe_%": 2}}},
+        {"shadow": {"attempt_count": 7}},
     ]
     api.send([side for n in range(90) for side in both(f"plain-{n}", observed_at=times[n // 2])])
     api.send(
-        [side for n, keys in enumerate(special * 2) for side in both(f"s{n}", observed_at=times[n * n // 4], **keys)]
+        [side for n, keys in enumerate(special * 2) for side in both(f"s{n}", observed_at=times[n * n // 9], **keys)]
     )
     api.send([observed("shadow", "plain-89", status="failed", observed_at=ago(hours=3))])
+    api.send([observed(side, "plain-88", status="running", observed_at=ago(hours=3)) for side in ("current", "shadow")])
+    api.send([observed("shadow", "tied", fields={"stamp": stamp}, observed_at=times[3]) for stamp in (1, 2)])
     return Automation.objects.get()
 
 
@@ -75,11 +84,26 @@ def test_a_rule_does_not_narrow_a_pass_that_settings_began(api, history):
     assert judged(history) == judged_whole(history)
 
 
-def test_plain_matches_are_left_unread_and_count_as_done(api, history, monkeypatch):
+def test_runs_that_a_rule_cannot_change_are_left_unread_and_count_as_done(api, history, monkeypatch):
     opened, open_runs = [], services.RunBatch.open
     monkeypatch.setattr(services.RunBatch, "open", lambda batch, ids: (opened.extend(ids), open_runs(batch, ids)))
     add(api, RULES[0])
     judged(history)
-    assert [run.ref for run in Run.objects.filter(pk__in=opened, ref__startswith="plain")] == ["plain-89"]
+    assert {run.ref for run in Run.objects.filter(pk__in=opened)} == {"plain-89", "tied", "s0", "s2", "s10", "s12"}
     history.refresh_from_db()
-    assert history.rejudge_done == history.rejudge_total == 104
+    assert history.rejudge_done == history.rejudge_total == 111
+
+
+def test_a_rule_that_comes_during_a_search_is_not_lost(api, history, monkeypatch):
+    monkeypatch.setattr(services, "enqueue", lambda *_, **__: None)
+    add(api, RULES[2])
+    search = services.next_stretch
+
+    def interrupted(automation, size):
+        monkeypatch.setattr(services, "next_stretch", search)
+        stretch = search(automation, size)
+        add(api, RULES[0])
+        return stretch
+
+    monkeypatch.setattr(services, "next_stretch", interrupted)
+    assert judged(history) == judged_whole(history)
