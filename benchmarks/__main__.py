@@ -14,7 +14,18 @@ from pathlib import Path
 from benchmarks.figures import HEADER
 from benchmarks.lab import FULL, QUICK, Lab
 
-SECTIONS = ("ingest", "scale", "long_runs", "automations", "durable", "sources", "library", "client", "memory")
+SECTIONS = (
+    "ingest",
+    "rejudging",
+    "scale",
+    "long_runs",
+    "automations",
+    "durable",
+    "sources",
+    "library",
+    "client",
+    "memory",
+)
 
 
 def main() -> None:

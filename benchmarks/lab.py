@@ -2,6 +2,7 @@
 
 import json
 import secrets
+import subprocess
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,8 +10,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from benchmarks.figures import say
-from benchmarks.site import Site
+from benchmarks.site import CHECKOUT, Site
 
+_FIRST_RELEASE = "6cb3ef8"
 _FRESH_FOR_SECONDS = 24 * 3600  # an older history would have slid out of readiness's window
 
 
@@ -46,10 +48,10 @@ class Lab:
     postgres: str
 
     @contextmanager
-    def site(self, runs: int = 0) -> Iterator[Site]:
+    def site(self, runs: int = 0, source: Path = CHECKOUT) -> Iterator[Site]:
         """A new installation with a seeded history of `runs`. It is not started."""
         name = f"site_{secrets.token_hex(4)}"
-        site = Site(self.scratch / name, self.postgres)
+        site = Site(self.scratch / name, self.postgres, source)
         try:
             if self.data and runs:
                 site.create(copy_of=self.kept_history(runs))
@@ -58,6 +60,16 @@ class Lab:
             yield site
         finally:
             site.remove()
+
+    def first_release(self) -> Path | None:
+        """The source of 1.0.0."""
+        packed = subprocess.run(["git", "-C", CHECKOUT, "archive", _FIRST_RELEASE], capture_output=True)
+        if packed.returncode:
+            say("A comparison with 1.0.0 needs a clone with its history, so this section is skipped.")
+            return None
+        (source := self.scratch / "1.0.0").mkdir(exist_ok=True)
+        subprocess.run(["tar", "-x", "-C", source], input=packed.stdout, check=True)
+        return source
 
     def kept_history(self, runs: int) -> Site:
         assert self.data

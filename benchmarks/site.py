@@ -24,7 +24,7 @@ from benchmarks.figures import confirm
 from pilot.config.home import DATABASE_FILE
 
 HOST = "127.0.0.1"
-_CHECKOUT = Path(__file__).parent.parent
+CHECKOUT = Path(__file__).parent.parent
 
 
 class RequestFailedError(RuntimeError):
@@ -50,7 +50,8 @@ def stop_group(process: subprocess.Popen[bytes]) -> None:
 
 
 class Site:
-    def __init__(self, folder: Path, postgres: str) -> None:
+    def __init__(self, folder: Path, postgres: str, source: Path = CHECKOUT) -> None:
+        self._source = source
         self.folder, self.home, self.keys_file = folder, folder / "home", folder / "keys.json"
         self.servers: dict[int, subprocess.Popen[bytes]] = {}  # by port
         self._postgres, self._database = postgres, f"pilot_bench_{folder.name}"
@@ -58,7 +59,7 @@ class Site:
         self.env = {name: value for name, value in os.environ.items() if not name.upper().startswith("PILOT_")} | {
             "PILOT_HOME": str(self.home),
             "PILOT_DATABASE_URL": self.database_url,
-            "PYTHONPATH": str(_CHECKOUT),
+            "PYTHONPATH": str(source),
         }
 
     def create(self, copy_of: Self | None = None) -> None:
@@ -83,13 +84,15 @@ class Site:
     def python(self, *arguments: str) -> str:
         """Runs Python to its end, and returns what it printed."""
         return subprocess.run(
-            [sys.executable, *arguments], env=self.env, stdout=subprocess.PIPE, text=True, check=True
+            [sys.executable, *arguments], env=self.env, cwd=self._source, stdout=subprocess.PIPE, text=True, check=True
         ).stdout
 
     def spawn(self, *arguments: str) -> subprocess.Popen[bytes]:
         with (self.folder / "log").open("ab") as log:
             words = [sys.executable, *arguments]
-            return subprocess.Popen(words, env=self.env, stdout=log, stderr=log, start_new_session=True)
+            return subprocess.Popen(
+                words, env=self.env, cwd=self._source, stdout=log, stderr=log, start_new_session=True
+            )
 
     def start(self, *, with_baselines: bool = True) -> Self:
         """`pilot serve`; on PostgreSQL, two of them. The baselines are a few more routes on the same server."""

@@ -10,12 +10,10 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from statistics import median
 
-from benchmarks.figures import Figure, say
+from benchmarks.figures import Figure
 from benchmarks.lab import Lab
-from benchmarks.site import HOST
+from benchmarks.site import CHECKOUT, HOST
 
-_CHECKOUT = Path(__file__).resolve().parents[2]
-_FIRST_RELEASE = "6cb3ef8"
 _RUNS = 2000  # few enough that the queue of 1.0.0 holds them all
 
 
@@ -31,17 +29,14 @@ class _AcceptsAll(BaseHTTPRequestHandler):
 
 
 def measure(lab: Lab) -> Iterator[Figure]:
-    old = subprocess.run(["git", "-C", _CHECKOUT, "archive", _FIRST_RELEASE, "pilot"], capture_output=True)
-    if old.returncode:
-        say("The client's baseline needs a clone with its history, so this section is skipped.")
+    if not (old := lab.first_release()):
         return
-    subprocess.run(["tar", "-x", "-C", lab.scratch], input=old.stdout, check=True)
     with ThreadingHTTPServer((HOST, 0), _AcceptsAll) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
         for side in ("current", "shadow"):
             arguments = [f"http://{HOST}:{server.server_port}", side, str(_RUNS)]
             rounds = [
-                [*_microseconds(_CHECKOUT, arguments, lab.scratch), *_microseconds(lab.scratch, arguments, lab.scratch)]
+                [*_microseconds(CHECKOUT, arguments, lab.scratch), *_microseconds(old, arguments, lab.scratch)]
                 for _ in range(lab.sizes.rounds)
             ]
             caller, whole, old_caller, old_whole = map(median, zip(*rounds, strict=True))
@@ -52,6 +47,6 @@ def measure(lab: Lab) -> Iterator[Figure]:
 
 def _microseconds(source: Path, arguments: list[str], scratch: Path) -> list[float]:
     environment = os.environ | {"PYTHONPATH": str(source), "PILOT_SPOOL": str(scratch / "spool"), "no_proxy": HOST}
-    program = [sys.executable, "-P", str(_CHECKOUT / "benchmarks/programs/reporting.py"), *arguments]
+    program = [sys.executable, "-P", str(CHECKOUT / "benchmarks/programs/reporting.py"), *arguments]
     printed = subprocess.run(program, env=environment, stdout=subprocess.PIPE, check=True).stdout
     return [float(seconds) / _RUNS * 1e6 for seconds in printed.split()]

@@ -1,4 +1,4 @@
-"""Reports over HTTP, and re-judging, on a new database."""
+"""Reports over HTTP, on a new database."""
 
 import json
 import time
@@ -7,14 +7,13 @@ from dataclasses import replace
 from statistics import median
 
 from benchmarks import workload
-from benchmarks.figures import Figure, confirm
+from benchmarks.figures import Figure
 from benchmarks.lab import Lab
 from benchmarks.senders import rate, warm_up
-from benchmarks.site import Site, wait_until
+from benchmarks.site import Site
 from benchmarks.workload import BATCH, Json, bodies
 
 _RAW = "raw `executemany`"
-_WHOLE = "for a setting, which visits them all"
 _CLIENTS = 8
 
 
@@ -35,17 +34,11 @@ def measure(lab: Lab) -> Iterator[Figure]:
         yield Figure("Events, batches of 500", ours, "/s", raw, _RAW, at_least=0.2)
         yield Figure("Events, batches of 500", ours, "/s", plain, "DRF `ModelSerializer(many=True)`", at_least=3)
 
-        ours, raw, for_a_rule, whole = medians(
-            lambda seed: _observations(site, seed, records, has_steps=False), "plain"
-        )
+        ours, raw = medians(lambda seed: _observations(site, seed, records, has_steps=False), "plain")
         yield Figure("Observations, judged and counted", ours, "/s", raw, _RAW, at_least=0.12)
-        yield Figure("Re-judging those runs for a rule", for_a_rule, " runs/s", whole, _WHOLE, at_least=10)
 
-        ours, raw, for_a_rule, whole = medians(
-            lambda seed: _observations(site, seed, records // 2, has_steps=True), "steps"
-        )
+        ours, raw = medians(lambda seed: _observations(site, seed, records // 2, has_steps=True), "steps")
         yield Figure("Observations with 8 steps and 3 tags", ours, "/s", raw, _RAW, at_least=0.07)
-        yield Figure("Re-judging those runs for a rule", for_a_rule, " runs/s", whole, _WHOLE, at_least=10)
 
         event, observation, plain = medians(lambda seed: _singles(site, seed, requests), "single")
         against = "a DRF view that inserts a row"
@@ -73,7 +66,7 @@ def _events(site: Site, seed: str, count: int) -> tuple[float, ...]:
 
 def _observations(site: Site, seed: str, count: int, *, has_steps: bool) -> tuple[float, ...]:
     ours = rate(site, "observations", bodies(workload.observations(seed, count, has_steps=has_steps)))
-    return ours, _raw_rate(site, "runs_observation", count), *_rejudging_rates(site, seed, count // 2)
+    return ours, _raw_rate(site, "runs_observation", count)
 
 
 def _singles(site: Site, seed: str, count: int) -> tuple[float, ...]:
@@ -103,23 +96,3 @@ def _raw_rate(site: Site, table: str, count: int) -> float:
             connection.cursor().executemany(insert, rows[start : start + BATCH])
             connection.commit()
         return count / (time.perf_counter() - started)
-
-
-def _rejudging_rates(site: Site, automation: str, runs: int) -> tuple[float, float]:
-    """After a rule that excuses 2% of the runs, and after a setting that changes none."""
-    rule = {"project_id": "live", "automation_id": automation, "kind": "ignore", "field": "fields", "key": "noise"}
-    for_a_rule = _until_judged(site, "POST", "rules/", rule | {"reason": "It is noise"})
-    made = site.value("SELECT MAX(id) FROM runs_rule")
-    confirm(json.loads(site.request(f"/api/v1/rules/{made}/"))["excused"], "the rule would excuse runs")
-    address = f"""automations/{site.value(f"SELECT id FROM runs_automation WHERE ref = '{automation}'")}/"""
-    return runs / for_a_rule, runs / _until_judged(site, "PATCH", address, {"status_map": {"unused": "failed"}})
-
-
-def _until_judged(site: Site, method: str, route: str, change: Json) -> float:
-    """Seconds from a change until the last run is judged, with the worker's pauses."""
-    unfinished = "SELECT COUNT(*) FROM runs_automation WHERE generation <> judged_generation"
-    started = time.perf_counter()
-    site.request(f"/api/v1/{route}", json.dumps(change).encode(), method=method)
-    with site.database() as connection:
-        wait_until(lambda: connection.execute(unfinished).fetchall() == [(0,)], "re-judging would end")
-    return time.perf_counter() - started

@@ -2,6 +2,7 @@
 
 import json
 import threading
+import time
 from collections import defaultdict
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -20,6 +21,7 @@ from benchmarks.workload import BATCH, bodies
 Times = dict[str, float]  # each page's p95, in milliseconds
 
 _WARM_UPS = 8
+_LAST_REPORT = "SELECT MAX(id) FROM runs_observation"
 
 
 def measure(lab: Lab) -> Iterator[Figure]:
@@ -42,8 +44,12 @@ def measure(lab: Lab) -> Iterator[Figure]:
         small.stop()
 
         for name, load in (("ingest", _ingesting), ("re-judging", _rejudging)):
+            stored, started = large.value(_LAST_REPORT), time.perf_counter()
             with load(large):
                 [busy] = _time_pages({large: pages[large]}, sizes.page_samples)
+            if sent := large.value(_LAST_REPORT) - stored:
+                meanwhile = sent / (time.perf_counter() - started)
+                yield Figure("Observations while pages are read without a pause", meanwhile, "/s", into_many, "alone")
             yield _worst(f"during {name}", busy, idle, "idle", 2)
             slowdown = median(busy[page] / idle[page] for page in list(idle)[1:])
             yield Figure(f"The median page during {name}", slowdown, "× idle")
