@@ -33,6 +33,8 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def _prepare(url: str, companions: ExitStack) -> None:
+    from django.db import connection
+
     from pilot.config.boot import boot
 
     boot()
@@ -52,6 +54,7 @@ def _prepare(url: str, companions: ExitStack) -> None:
     password = secrets.token_urlsafe(12)
     create_user(LOCAL, NewUser(username=_VISITOR, role=Role.ADMIN, password=password))
     token = create_token(LOCAL, NewToken(owner="your-runner", role=Role.OPERATOR))
+    connection.close()
     print(
         "This is sample data, and it is gone when the demo stops.\n"
         f"  Open      {url}\n  Name      {_VISITOR}\n  Password  {password}\n"

@@ -2,6 +2,7 @@
 
 import argparse
 import errno
+import logging.config
 import os
 import socket
 import sys
@@ -19,23 +20,35 @@ _EVERY_ADDRESS = ("0.0.0.0", "::")
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--host", default="127.0.0.1", help="the address to listen on (default: %(default)s)")
     parser.add_argument("--port", type=int, default=8000, help="default: %(default)s")
+    parser.add_argument("--prepared-address", help=argparse.SUPPRESS)
 
 
 def run(arguments: argparse.Namespace) -> int:
+    if arguments.prepared_address:
+        return serve(arguments.host, arguments.prepared_address, arguments.port)
+    address = free_address(arguments.host, arguments.port)
+    _prepare(arguments.host, address, arguments.port)
+    # Migrating loads the whole application, at some 70 MB. Supervising needs none of it, so the process starts afresh.
+    words = [f"--host={arguments.host}", f"--port={arguments.port}", f"--prepared-address={address}"]
+    return os.execv(sys.executable, [sys.executable, "-P", "-m", "pilot", "serve", *words])
+
+
+def _prepare(host: str, address: str, port: int) -> None:
+    from django.db import connection
+
     from pilot.config.boot import boot
 
-    address = free_address(arguments.host, arguments.port)
     boot()
     from pilot.access.services.first_admin import new_setup_code
     from pilot.upkeep.checks import advice, check_settings
 
     check_settings()
     for line in advice(is_exposed=not ip_address(address).is_loopback):
-        print(f"pilot: {line}", file=sys.stderr)
+        print(f"pilot: {line}", file=sys.stderr, flush=True)
     if code := new_setup_code():
-        link = f"{_public_site(arguments.host, arguments.port)}/setup/?code={code}"
+        link = f"{_public_site(host, port)}/setup/?code={code}"
         print(f"Create the first admin with this one-time link:\n  {link}", flush=True)
-    return serve(arguments.host, address, arguments.port)
+    connection.close()
 
 
 def free_address(host: str, port: int) -> str:
@@ -61,10 +74,10 @@ def site(host: str, port: int) -> str:
 
 def _public_site(host: str, port: int) -> str:
     """Behind a TLS proxy, the server's own address only redirects."""
-    from django.conf import settings
+    from pilot.config.settings import PILOT
 
-    names = [name for name in settings.PILOT.allowed_hosts if not name.startswith(("*", "."))]
-    return f"https://{names[0]}" if names and settings.PILOT.behind_tls_proxy else site(host, port)
+    names = [name for name in PILOT.allowed_hosts if not name.startswith(("*", "."))]
+    return f"https://{names[0]}" if names and PILOT.behind_tls_proxy else site(host, port)
 
 
 def _bracketed(host: str) -> str:
@@ -84,14 +97,14 @@ def _announce(host: str, address: str, port: int) -> None:
 
 
 def serve(host: str, address: str, port: int) -> int:
-    from django.conf import settings
-    from django.db import connection
-
+    from pilot.config.logs import capture_stray_output
+    from pilot.config.settings import LOGGING, PILOT
     from pilot.config.supervisor import supervise
 
+    logging.config.dictConfig(LOGGING)
+    capture_stray_output()
     if host not in _EVERY_ADDRESS:
-        os.environ["PILOT_ALLOWED_HOSTS"] = ",".join([*settings.PILOT.allowed_hosts, _bracketed(host)])
-    connection.close()
+        os.environ["PILOT_ALLOWED_HOSTS"] = ",".join([*PILOT.allowed_hosts, _bracketed(host)])
     threading.Thread(target=_announce, args=(host, address, port), daemon=True).start()
     supervise({"web": ["-m", "pilot.config.webserver", address, str(port)], "worker": ["-m", "pilot", "worker"]})
     return 0
