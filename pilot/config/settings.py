@@ -56,6 +56,7 @@ MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "pilot.web.middleware.log_requests",
+    "pilot.web.middleware.pages_first",
     "csp.middleware.CSPMiddleware",
     "pilot.web.invisible.spell_out_invisible",
     "django.contrib.sessions.middleware.SessionMiddleware",

@@ -11,6 +11,7 @@ from django.middleware.common import CommonMiddleware
 
 from pilot.config.faults import Cause, cause_of
 from pilot.config.gateway import BODY_STALLED
+from pilot.config.priority import going_first
 from pilot.core.errors import Problem, RefusedError
 from pilot.web.errors import TOO_LARGE, refuse, status_of, unavailable
 
@@ -39,6 +40,16 @@ def log_requests(respond: Responder) -> Responder:
                 facts["rule"] = rule
             logger.log(level, "request", extra={"facts": facts})
         return response
+
+    return middleware
+
+
+def pages_first(respond: Responder) -> Responder:
+    def middleware(request: HttpRequest) -> HttpResponse:
+        if request.method != "GET" or request.path.startswith("/api/"):
+            return respond(request)
+        with going_first():
+            return respond(request)
 
     return middleware
 

@@ -8,6 +8,7 @@ from functools import cache
 from typing import Any
 
 from pilot.access.selectors import named_project
+from pilot.config.priority import giving_way
 from pilot.core.actor import Actor
 from pilot.core.errors import RefusedError
 from pilot.core.records.admission import check_categories, check_time
@@ -38,7 +39,7 @@ def checked_batches(
     now, categories_of = time.time_ns(), cache(_failure_categories)
     for start in range(0, len(records), BATCH):
         checked = Checked()
-        for index, raw in enumerate(records[start : start + BATCH], start):
+        for index, raw in enumerate(giving_way(records[start : start + BATCH]), start):
             try:
                 if are_rows and (earlier := refusal_in(raw)):
                     raise earlier

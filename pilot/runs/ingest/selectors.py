@@ -9,7 +9,7 @@ from django.db.models import Max, Q, Sum
 from pydantic_core import from_json
 
 from pilot.core.actor import Actor
-from pilot.core.comparison.anomalies import PLACE, Anomaly, examine
+from pilot.core.comparison.anomalies import Anomaly, examine
 from pilot.core.comparison.judge import Report
 from pilot.core.records import RunnerShadowEvent
 from pilot.core.records.keys import AutomationKey, RunKey
@@ -58,24 +58,8 @@ def filled_observation(stored: Report) -> dict[str, Any]:
     }
 
 
-def events_of(run: Run) -> list[StoredEvent]:
-    return _in_time_order(run.events.all())
-
-
-def latest_events(run: Run, side: Side, limit: int) -> list[StoredEvent]:
-    return _in_time_order(listed_events(run, [side]).after(None, limit))
-
-
 def listed_events(run: Run, sides: Iterable[Side] = Side) -> Listing[StoredEvent]:
     return Listing([run.events.filter(side=None if side is Side.CURRENT else side) for side in sides], by="observed_ns")
-
-
-def _in_time_order(events: Iterable[StoredEvent]) -> list[StoredEvent]:
-    """Events of one instant stand in the order that a runner passes them."""
-    return sorted(
-        events,
-        key=lambda event: (event.observed_ns, event.attempt_count, PLACE[event.boundary], event.digest),
-    )
 
 
 def filled_event(stored: StoredEvent) -> dict[str, Any]:

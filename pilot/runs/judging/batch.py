@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable
 from typing import Any
 
+from pilot.config.priority import giving_way
 from pilot.core.records.keys import RunKey
 from pilot.core.records.vocabulary import Origin
 from pilot.jobs.kinds import DERIVE_SHADOWS, DeriveShadows
@@ -76,7 +77,7 @@ class RunBatch:
         now_ns = time.time_ns()
         divergences = DivergenceGrouper(now_ns, [entry.run.id for entry in self.entries if entry.stored])
         rows = RowBuilder(now_ns, divergences)
-        for entry in self.entries:
+        for entry in giving_way(self.entries):
             rows.build(entry, self.criteria[entry.run.automation_id])
         if changed := [entry for entry in self.entries if entry.run != entry.stored]:
             _insert([entry.run for entry in changed if not entry.stored])
@@ -112,7 +113,7 @@ def _count(before: list[OpenRun], after: list[OpenRun]) -> None:
     for entry in before:
         if entry.stored:
             counts.subtract(entry.stored, entry.stored_sides)
-    for entry in after:
+    for entry in giving_way(after):
         counts.add(entry.run, entry.sides)
     counts.write()
     automation_ids = {entry.run.automation_id for entry in before}

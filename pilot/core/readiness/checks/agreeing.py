@@ -13,7 +13,9 @@ def divergences(facts: Facts, policy: Policy) -> Check:
     name, needs = CheckName.DIVERGENCES, "none open"
     if count := facts.open_divergences:
         detail = f"{counted(count, 'divergence is', 'divergences are')} open"
-        detail += ", with runs since the cutover." if facts.is_cut_over else ". Age or a new version closes none."
+        detail += (
+            ", with runs since the cutover." if facts.is_cut_over else ". Neither time nor a new version closes one."
+        )
         advice = "Mend the cause of each open divergence and mark it fixed, or accept its runs, or add a rule."
         if facts.current_hung and facts.current_hung * 2 >= facts.mismatches:
             advice = f"If the current side is only slower than the shadow, wait for it or raise grace_seconds. {advice}"
