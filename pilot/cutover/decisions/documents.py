@@ -1,4 +1,4 @@
-"""Readiness and a decision's evidence, as the API, the pages, the gate and the frozen record all give them."""
+"""A decision's evidence, as the API, the pages and the frozen record all give it."""
 
 from typing import Any, Literal
 

@@ -12,11 +12,14 @@ from pilot.core.validation.values import OptionalRef, Reason, SafeRef, list_of_a
 from pilot.cutover.readiness.schemas import Justification
 from pilot.web.paging import PageQuery
 
+Action = Literal["cut_over", "roll_back"]
+State = Literal["proposed", "approved", "declined", "withdrawn"]
+
 
 class NewDecision(Record):
     project_id: SafeRef
     automation_id: SafeRef
-    action: Literal["cut_over", "roll_back"]
+    action: Action
     reason: Reason
     override: Annotated[
         tuple[CheckName, ...],
@@ -30,12 +33,6 @@ class NewDecision(Record):
         if self.override and self.action == "roll_back":
             raise RefusedError("wrong_action", "is only for cut_over; no check holds up a rollback", "override")
         return self
-
-
-Action = Literal["cut_over", "roll_back"]
-
-
-State = Literal["proposed", "approved", "declined", "withdrawn"]
 
 
 class DecisionQuery(PageQuery):

@@ -15,7 +15,7 @@ from pilot.web.tags.chart_layout import Mark
 
 Json = dict[str, Any]
 
-_TONES = {"ready": "good", "not_ready": "bad", "insufficient_evidence": "warn"}
+VERDICT_TONES = {"ready": "good", "not_ready": "bad", "insufficient_evidence": "warn"}
 _HEADLINES = {"ready": "Ready to cut over", "not_ready": "Not ready", "insufficient_evidence": "Not enough evidence"}
 _HEADLINES_ONCE_CUT_OVER = {
     "ready": "Cut over, and nothing is wrong",
@@ -50,7 +50,7 @@ def readiness_context(readiness: Json, *, linked: bool) -> Json:
         "readiness": readiness,
         "is_cut_over": is_cut_over,
         # Just after a cutover, silence is expected. It is still no success, and so it is not green.
-        "tone": "idle" if readiness["verdict"] == "ready" and is_quiet else _TONES[readiness["verdict"]],
+        "tone": "idle" if readiness["verdict"] == "ready" and is_quiet else VERDICT_TONES[readiness["verdict"]],
         "headline": headline_of(readiness["verdict"], is_cut_over=is_cut_over),
         "start_cause": _CAUSES[readiness["evidence_start"]["cause"]],
         "checks": checks,

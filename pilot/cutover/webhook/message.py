@@ -47,8 +47,9 @@ def _line(item: WebhookEvent) -> str:
         case "readiness.changed":
             now, before = (facts[key].replace("_", " ") for key in ("verdict", "previous"))
             unmet = f" Unmet: {_code(', '.join(facts['unmet']))}." if facts["unmet"] else ""
-            advice = f" Next: {_code(facts['next_step'])}" if facts["unmet"] else ""  # it may name a status
-            return f"{where}: readiness went from {before} to *{now}*. {facts['summary']}{unmet}{advice}"
+            # The summary may name a step, and the advice a status.
+            advice = f" Next: {_code(facts['next_step'])}" if facts["unmet"] else ""
+            return f"{where}: readiness went from {before} to *{now}*. {_code(facts['summary'])}{unmet}{advice}"
     opening = "a divergence is back" if item.event == "divergence.reopened" else "a new divergence"
     cause = ", ".join(_code(_part(part)) for part in facts["cause"]) or "further causes"
     return f"{where}: {opening}, in {cause} ({counted(facts['count'], 'run')})."

@@ -6,7 +6,7 @@ from django.utils.safestring import SafeString
 
 from pilot.core.readiness import ReadinessVerdict
 from pilot.core.roles import Capability
-from pilot.cutover.readiness.display import headline_of
+from pilot.cutover.readiness.display import VERDICT_TONES, headline_of
 from pilot.overview import navigation
 from pilot.overview.selectors.inbox import Inbox
 from pilot.programme.status.schemas import StatusRow
@@ -18,7 +18,6 @@ from pilot.web.tags.values import badge
 register = template.Library()
 
 _PHASE_TONES = {"not_started": "idle", "shadowing": "info", "ready": "good", "proposed": "warn", "rolled_back": "warn"}
-_VERDICT_TONES = {"ready": "good", "not_ready": "bad", "insufficient_evidence": "warn"}
 
 
 @register.simple_tag(takes_context=True)
@@ -48,7 +47,7 @@ def _home(context: Context, route: str) -> Automation | None:
 @register.filter
 def phase_badge(row: StatusRow) -> SafeString:
     """A cutover is green only while it is known to be well."""
-    return badge(row.phase, _PHASE_TONES.get(row.phase) or _VERDICT_TONES.get(row.verdict or "", "idle"))
+    return badge(row.phase, _PHASE_TONES.get(row.phase) or VERDICT_TONES.get(row.verdict or "", "idle"))
 
 
 @register.filter
@@ -60,4 +59,4 @@ def verdict_words(row: StatusRow) -> str:
 def verdict_tone(row: StatusRow) -> str:
     """After a cutover, `ready` may rest on silence, which is no success."""
     is_quiet = row.phase == "not_started" or (row.phase == "cut_over" and row.verdict == ReadinessVerdict.READY)
-    return "idle" if is_quiet else _VERDICT_TONES.get(row.verdict or "", "idle")
+    return "idle" if is_quiet else VERDICT_TONES.get(row.verdict or "", "idle")

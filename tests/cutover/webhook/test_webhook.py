@@ -17,7 +17,7 @@ from pilot.cutover.webhook import delivery
 from pilot.cutover.webhook.options import WebhookOptions, webhook_options
 from pilot.runs.models import Automation, Divergence
 from tests.cutover.history import WHY, diverge, make_ready, propose, push, readiness
-from tests.support.reports import ago, both
+from tests.support.reports import ago, both, step
 from tests.support.site import wait_for
 
 SECRET = "a-shared-signing-secret"
@@ -127,6 +127,23 @@ def test_readiness_is_news_when_its_verdict_differs_from_the_last_one_told(api, 
         api.configure({"policy": {"min_soak_hours": hours}})
         refresh_all()
     assert receiver.turn() is None
+
+
+def test_a_ready_that_is_over_before_the_turn_comes_is_not_announced(api, receiver):
+    make_ready(api)
+    refresh_all()
+    diverge(api)
+    assert types(receiver.turn()) == ["divergence.opened"]
+
+
+def test_a_step_that_the_summary_of_rates_names_stays_text(api, receiver):
+    worse = {"status": "failed", "steps": [step("<!channel>", "failed")]}
+    api.send([side for number in range(30) for side in both(f"run-{number}", worse, steps=[step("<!channel>")])])
+    api.configure({"comparison": "rates", "policy": {"max_failure_increase": 0.05}})
+    refresh_all()
+    message = receiver.turn()
+    assert "<!channel>" in message["events"][0]["summary"]
+    assert "<!channel>" not in message["text"]
 
 
 def test_a_flood_waits_for_the_interval_and_becomes_one_short_message(api, receiver):

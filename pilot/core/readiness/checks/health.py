@@ -25,19 +25,11 @@ def health(facts: Facts, policy: Policy) -> Check:
             f"The new system failed in {now.failed:,} of its newest {counted(now.of, 'result')},"
             f" against {then.failed:,} of {then.of:,} in the approved evidence."
         )
+    advice = "Look at the failed runs, and mend the new system or roll back."
     if _is_worse(now, then, margin):
-        return Check(
-            name,
-            FAIL,
-            figure,
-            needs,
-            detail,
-            "Look at the failed runs, and mend the new system or roll back.",
-            see=("failed_results",),
-        )
+        return Check(name, FAIL, figure, needs, detail, advice, see=("failed_results",))
     if _is_a_bad_streak(streak := facts.failed_in_a_row, then, margin):
         detail += f" The last {streak:,} failed in a row."
-        advice = "Look at the failed runs, and mend the new system or roll back."
         return Check(name, INSUFFICIENT, f"last {streak:,} failed", needs, detail, advice, see=("failed_results",))
     if _is_worse(with_missing := facts.newest_with_missing, then, margin):
         detail += (

@@ -1,5 +1,7 @@
 """The rules and acceptances that excuse runs of the evidence, and the waivers that leave some out."""
 
+from typing import Any, Literal
+
 from pilot.core.phrases import counted
 from pilot.cutover.readiness.documents import Loosening
 from pilot.runs.evidence.gaps import runs_by_waiver
@@ -14,27 +16,18 @@ def excuses(evidence: RunEvidence) -> list[Loosening]:
     if not facts.excused:
         return []
     by_rule, by_divergence = period.excused_by_rule(), period.runs_by_divergence(Measure.EXCUSED)
-    of_all = f"of {counted(facts.compared, 'compared run')}"
-    found = [
-        Loosening(
-            kind="rule",
-            text=f"The rule “{rule_text(rule.rule)}” excuses {by_rule[rule.pk]:,} {of_all}. Reason: {rule.reason}",
-            by=rule.author,
-            at=rule.created_ns,
-            runs=by_rule[rule.pk],
-        )
-        for rule in rules_of(automation).filter(pk__in=by_rule)
-    ]
-    found += [
-        Loosening(
-            kind="acceptance",
-            text=f"Accepting “{cause_text(one)}” excuses {by_divergence[one.pk]:,} {of_all}. Reason: {one.reason}",
-            by=one.decided_by,
-            at=one.decided_ns,
-            runs=by_divergence[one.pk],
-        )
-        for one in divergences_of(automation).filter(pk__in=by_divergence)
-    ]
+
+    def excuse(kind: Literal["rule", "acceptance"], what: str, runs: int, why: str, **whose: Any) -> Loosening:
+        text = f"{what} excuses {runs:,} of {counted(facts.compared, 'compared run')}. Reason: {why}"
+        return Loosening(kind=kind, text=text, runs=runs, **whose)
+
+    found = []
+    for rule in rules_of(automation).filter(pk__in=by_rule):
+        what = f"The rule “{rule_text(rule.rule)}”"
+        found.append(excuse("rule", what, by_rule[rule.pk], rule.reason, by=rule.author, at=rule.created_ns))
+    for one in divergences_of(automation).filter(pk__in=by_divergence):
+        what, runs = f"Accepting “{cause_text(one)}”", by_divergence[one.pk]
+        found.append(excuse("acceptance", what, runs, one.reason, by=one.decided_by, at=one.decided_ns))
     found.sort(key=lambda loosening: -(loosening.runs or 0))
     if facts.excused * 2 > facts.compared:
         text = f"Most compared runs are excused, not matched: {facts.excused:,} of {facts.compared:,}."
