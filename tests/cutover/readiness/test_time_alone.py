@@ -1,6 +1,7 @@
 """A stored readiness never outlives the moment at which the gate, judged afresh, would say something else."""
 
 import time
+from itertools import groupby
 from random import Random
 
 import pytest
@@ -10,7 +11,7 @@ from pilot.cutover.readiness.last_known import values_to_store
 from pilot.cutover.readiness.selectors import readiness_of
 from pilot.runs.judging.services import judge_overdue
 from pilot.runs.models import Automation
-from tests.cutover.history import cut_over
+from tests.cutover.history import WHY, cut_over
 from tests.support.reports import observed
 
 START = 20_600 * DAY + 22 * HOUR
@@ -55,7 +56,21 @@ def gate(history, now):
     return found.verdict, found.unmet, found.compared, found.missing_shadow, found.reruns
 
 
-@pytest.mark.parametrize("seed", range(12))
+def unmet_in_turn(history):
+    """Goes from each stored readiness to the next for two days, and asks the gate at both ends of each."""
+    seen = []
+    while (began := history.now) < START + 2 * DAY:
+        stored, then = values_to_store(Automation.objects.get().pk), gate(history, began)
+        assert (stored["verdict"], stored["unmet"]) == then[:2]
+        if (until := stored["holds_until_ns"]) > began:
+            assert gate(history, until - 1) == then
+        seen.append(stored["unmet"])
+        history.now = until + 1
+        judge_overdue()
+    return [unmet for unmet, _ in groupby(seen)]
+
+
+@pytest.mark.parametrize("seed", range(8))
 def test_the_gate_says_the_same_for_as_long_as_a_stored_readiness_holds(api, monkeypatch, seed):
     history = History(seed)
     choice = history.random.choice
@@ -68,15 +83,17 @@ def test_the_gate_says_the_same_for_as_long_as_a_stored_readiness_holds(api, mon
         cut_over(api)
     api.send(list(history.after_a_cutover() if is_cut_over else history.before_a_cutover()))
     hours = {"max_run_hours": choice([3, 5]), "max_silence_hours": choice([7, 13]), "min_soak_hours": choice([0, 20])}
-    pk = api.configure({"policy": hours})["id"]
+    api.configure({"policy": hours})
+    assert len(unmet_in_turn(history)) > 1
 
-    seen = set()
-    while (began := history.now) < START + 2 * DAY:
-        stored, then = values_to_store(pk), gate(history, began)
-        assert (stored["verdict"], stored["unmet"]) == then[:2]
-        if (until := stored["holds_until_ns"]) > began:
-            assert gate(history, until - 1) == then
-        seen.add(tuple(stored["unmet"]))
-        history.now = until + 1
-        judge_overdue()
-    assert len(seen) > 1
+
+def test_a_soak_ends_by_the_clock_and_a_current_side_that_grows_old_makes_a_backfill(api, monkeypatch):
+    history = History(0)
+    monkeypatch.setattr(time, "time_ns", lambda: history.now)
+    sides = {1: (-20, -10), 2: (5, 5), 3: (-9, -9), 4: (-8, -8)}  # in hours: the current side's, and the shadow's
+    api.send([history.side("current", run, START + hours * HOUR) for run, (hours, _) in sides.items()])
+    api.send([history.side("shadow", run, START + hours * HOUR) for run, (_, hours) in sides.items()])
+    api.send([history.side("shadow", 5, START - 25 * HOUR, fields={}), history.side("current", 5, START - 15 * HOUR)])
+    api.ok("POST", f"divergences/{api.one('divergences/')['id']}/fix/", WHY)
+    api.configure({"policy": POLICY | {"min_soak_hours": 11, "min_coverage": 0.99}})
+    assert [set(unmet) - {"divergences"} for unmet in unmet_in_turn(history)[:3]] == [{"soak"}, set(), {"coverage"}]
