@@ -3,8 +3,8 @@
 from typing import Any
 
 from django.db import DatabaseError, connection
-from django.utils.crypto import salted_hmac
 
+from pilot.config.secret_key import stored_hash
 from pilot.core.actor import SYSTEM
 from pilot.core.errors import Problem, RefusedError
 from pilot.engines.pulling.turns import PageRead, Turn, TurnRequest
@@ -21,7 +21,7 @@ class LocalHome:
     """`pilot pull` and the workers act as one, so that they fill one import."""
 
     def hash_key(self) -> str:
-        return salted_hmac("pilot.sources", "hashes of results", algorithm="sha256").hexdigest()
+        return stored_hash("pilot.sources", "hashes of results").hex()
 
     def take_turn(self, request: TurnRequest) -> Turn:
         if request.every_seconds:

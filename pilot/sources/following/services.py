@@ -2,10 +2,9 @@
 
 import time
 
-from django.utils.crypto import salted_hmac
-
 from pilot.access.services.projects import ensure_project
 from pilot.audit import services as audit
+from pilot.config.secret_key import stored_hash
 from pilot.core.actor import Actor
 from pilot.core.backoff import Backoff
 from pilot.core.errors import ConflictError
@@ -89,7 +88,7 @@ def _lock(pk: int) -> EngineSource:
 
 def _settle_import(actor: Actor, source: EngineSource, request: TurnRequest) -> int | None:
     """Sees that it has an import to fill. Returns the one that held what was read under other settings."""
-    settings_hash = salted_hmac("pilot.sources", request.settings, algorithm="sha256").hexdigest()
+    settings_hash = stored_hash("pilot.sources", request.settings).hex()
     has_changed = settings_hash != source.settings_hash
     if has_changed and not request.is_first:
         message = "another reader has started on this source with other settings; restart this one, or stop it"
