@@ -24,7 +24,7 @@ lint: .venv/installed-dev
 	PILOT_HOME=.venv/lint-home $(BIN)/mypy
 	$(BIN)/lint-imports --no-cache --no-logo
 
-bench: .venv/installed
+bench: .venv/installed-temporal
 	$(BIN)/python -m benchmarks $(ARGS)
 
 # Both wheels: the server's, and pilot-client.
