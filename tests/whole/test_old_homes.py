@@ -38,9 +38,9 @@ def within(old, new):
 
 
 def stored_answers(expected):
-    """A proposal's loosenings are worked out anew on each reading."""
+    """What a proposal would now be approved on is worked out anew on each reading."""
     for address, answer in expected["answers"].items():
-        worked_out = ["loosenings"] * (answer.get("state") == "proposed")
+        worked_out = ["loosenings", "readiness", "revision"] * (answer.get("state") == "proposed")
         yield address, {key: value for key, value in answer.items() if key not in worked_out}
 
 
@@ -55,7 +55,7 @@ def columns(file):
 
 
 def test_this_release_has_a_dump():
-    assert (DUMPS / __version__).is_dir()
+    assert {"pilot.sql", "decided.sql"} <= {file.name for file in (DUMPS / __version__).iterdir()}
 
 
 @pytest.mark.parametrize("dump", sorted(DUMPS.glob("*")), ids=lambda dump: dump.name)
