@@ -1,3 +1,3 @@
 """Compare a shadow implementation with the current one, and record the cutover decision."""
 
-__version__ = "1.0.0"
+__version__ = "2.0.0"
