@@ -13,6 +13,7 @@ from pilot.storage.keyset import Listing, Position
 
 Names = dict[str, bool]  # the fields and keys that rules name, and whether one ignores it as an output
 
+_ANY_DIFFERENCE = ""  # what an outcome rule names: it excuses them all, also where the statuses agree
 _SEARCHED_FOR_EACH = 50  # run that a batch may judge, which keeps each search short
 _MOST_NAMES = 20  # each is one more search of every report
 
@@ -41,7 +42,7 @@ def names_to_search(automation: Automation, rule: ComparisonRule | None) -> Name
     pending = automation.rejudge_names if automation.is_rejudging else {}
     if rule is None or pending is None:
         return None
-    name = rule.key or rule.field
+    name = _ANY_DIFFERENCE if rule.kind == "outcome" else rule.key or rule.field
     is_an_output = rule.kind == "ignore" and not (rule.field == "steps" and rule.key)  # a single step never was one
     names: Names = pending | {name: is_an_output or pending.get(name, False)}
     return names if len(names) <= _MOST_NAMES else None
@@ -53,7 +54,10 @@ def _open_to_rules(automation: Automation, names: Names) -> Q:
     """
     overflow = automation.divergences.filter(signature=Divergence.OVERFLOW).values_list("pk", flat=True)
     # As the two kinds of JSON spell a name. `+ 0` keeps the search on the index of time.
-    conditions: list[Any] = [Q(differences_json__contains=json.dumps(name)) for name in names]
+    conditions: list[Any] = [
+        ~Q(differences_json="") if name == _ANY_DIFFERENCE else Q(differences_json__contains=json.dumps(name))
+        for name in names
+    ]
     conditions += [Exact(F("divergence_id") + 0, pk) for pk in overflow]
     if mentions := [Q(document_json__contains=to_json(name).decode()) for name in names if names[name]]:
         current = StoredObservation.objects.filter(run=OuterRef("pk"), digest=OuterRef("current_digest"))

@@ -4,7 +4,7 @@ import pytest
 
 from pilot.runs.judging import services
 from pilot.runs.judging.locks import lock_automation
-from pilot.runs.models import Automation, Run
+from pilot.runs.models import Automation, Divergence, Run
 from tests.support.reports import ago, both, observed, step
 
 RULES = [
@@ -70,6 +70,42 @@ def test_a_rule_that_comes_and_goes_reaches_every_run_that_it_changes(api, histo
     assert before != judged(history) == judged_whole(history)
     api.ok("DELETE", f"rules/{rule_id}/")
     assert judged(history) == judged_whole(history)
+
+
+@pytest.mark.parametrize("shadow_status", ["failed", "crashed"])
+def test_an_outcome_rule_reaches_runs_whose_statuses_agree(api, shadow_status):
+    api.send(both(status="failed", fields={"total": 1}, shadow={"status": shadow_status, "fields": {"total": 2}}))
+    api.configure({"status_map": {"crashed": "failed"}})
+    automation = Automation.objects.get()
+    assert [run["verdict"] for run in judged(automation)] == ["mismatch"]
+    rule_id = add(api, {"kind": "outcome", "pairs": [["failed", shadow_status]]})
+    assert [run["verdict"] for run in judged(automation)] == ["excused"]
+    judged_whole(automation)
+    api.ok("DELETE", f"rules/{rule_id}/")
+    assert [run["verdict"] for run in judged(automation)] == ["mismatch"]
+
+
+def test_a_rule_reaches_a_match_whose_earlier_result_it_excuses(api):
+    api.send([observed("shadow", "again", fields={"stamp": 1}, observed_at=ago(hours=2))])
+    api.send(both("again", observed_at=ago(hours=1)))
+    automation = Automation.objects.get()
+    assert [run["anomaly_kinds"] for run in judged(automation)] == ["rerun"]
+    rule_id = add(api, RULES[0])
+    assert [run["anomaly_kinds"] for run in judged(automation)] == [""]
+    api.ok("DELETE", f"rules/{rule_id}/")
+    assert [run["anomaly_kinds"] for run in judged(automation)] == ["rerun"]
+
+
+def test_a_rule_that_makes_room_gives_runs_of_the_overflow_their_own_cause(api, monkeypatch):
+    monkeypatch.setattr(Divergence, "LIMIT", 1)
+    monkeypatch.setattr(services, "enqueue", lambda *_, **__: None)
+    for key in ("stamp", "total"):
+        api.send(both(key, {"fields": {key: 1}}))
+    assert Run.objects.get(ref="total").divergence.signature == Divergence.OVERFLOW
+    add(api, RULES[0])
+    automation = Automation.objects.get()
+    assert [services.rejudge_a_batch(automation.pk) for _ in range(2)] == [True, False]
+    assert Run.objects.get(ref="total").divergence.cause == [{"field": "fields", "key": "total"}]
 
 
 def test_rules_in_a_row_share_a_pass(api, history):
