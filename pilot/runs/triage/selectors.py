@@ -75,10 +75,6 @@ def open_divergences() -> QuerySet[Divergence]:
     return Divergence.objects.filter(state=Divergence.State.OPEN, count__gt=0)
 
 
-def has_open_divergence_since(automation: Automation, since_ns: int) -> bool:
-    return open_divergences().filter(_has_run_since(since_ns), automation=automation).exists()
-
-
 def _has_run_since(since_ns: int) -> Exists:
     return Exists(Run.objects.filter(divergence=OuterRef("pk"), time_ns__gte=since_ns))
 
