@@ -20,16 +20,16 @@ _EVERY_ADDRESS = ("0.0.0.0", "::")
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--host", default="127.0.0.1", help="the address to listen on (default: %(default)s)")
     parser.add_argument("--port", type=int, default=8000, help="default: %(default)s")
-    parser.add_argument("--prepared-address", help=argparse.SUPPRESS)
+    parser.add_argument("--ready-address", help=argparse.SUPPRESS)
 
 
 def run(arguments: argparse.Namespace) -> int:
-    if arguments.prepared_address:
-        return serve(arguments.host, arguments.prepared_address, arguments.port)
+    if arguments.ready_address:
+        return serve(arguments.host, arguments.ready_address, arguments.port)
     address = free_address(arguments.host, arguments.port)
     _prepare(arguments.host, address, arguments.port)
     # Migrating loads the whole application, at some 70 MB. Supervising needs none of it, so the process starts afresh.
-    words = [f"--host={arguments.host}", f"--port={arguments.port}", f"--prepared-address={address}"]
+    words = [f"--host={arguments.host}", f"--port={arguments.port}", f"--ready-address={address}"]
     return os.execv(sys.executable, [sys.executable, "-P", "-m", "pilot", "serve", *words])
 
 
