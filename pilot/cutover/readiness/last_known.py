@@ -89,12 +89,13 @@ class LastKnown:
     def judging(cls, automations: QuerySet[Automation], seconds: float) -> Self:
         """For about so long, judges those of which nothing would be known. It stores nothing.
 
-        A verdict other than `ready` may be a moment old. Those are judged too if time has no limit, or if they are few
-        and not being re-judged, which would outdate the answer at once.
+        A verdict other than `ready` may be a moment old. Those are judged too if time has no limit, or if a few have
+        changed. Not for the clock alone, nor during re-judging: either would outdate the answer at once.
         """
-        holds = Q(last_readiness__holds_until_ns__gt=time.time_ns()) & _is_unchanged()
-        is_watched = _is_watched()
-        can_wait = holds if math.isinf(seconds) else holds | (_NOT_GREEN & ~Q(generation=F("judged_generation")))
+        is_unchanged, is_watched = _is_unchanged(), _is_watched()
+        holds = Q(last_readiness__holds_until_ns__gt=time.time_ns()) & is_unchanged
+        is_rejudging = ~Q(generation=F("judged_generation"))
+        can_wait = holds if math.isinf(seconds) else holds | (_NOT_GREEN & (is_unchanged | is_rejudging))
         urgency = Case(When(is_watched & can_wait, then=0), When(is_watched & _NOT_GREEN, then=1), default=2)
         outdated = list(automations.annotate(urgency=urgency).filter(urgency__gt=0).values_list("urgency", "pk"))
         unknown, others = (sorted(pk for its, pk in outdated if its == level) for level in (2, 1))
