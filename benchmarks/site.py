@@ -116,6 +116,11 @@ class Site:
         while self.servers:
             stop_group(self.servers.popitem()[1])
 
+    def stop_all_but_one(self) -> None:
+        while len(self.servers) > 1:
+            stop_group(self.servers.popitem()[1])
+        self._ports = itertools.cycle(self.servers)
+
     def processes(self) -> list[int]:
         """Of the first `pilot serve`, from Linux's /proc."""
         group, found = next(iter(self.servers.values())).pid, []

@@ -47,10 +47,11 @@ def measure(lab: Lab) -> Iterator[Figure]:
         if lab.postgres:
             with replace(lab, postgres="").site() as on_sqlite:
                 on_sqlite.start()
+                site.stop_all_but_one()
                 both = medians(
                     lambda seed: (*_singles(site, seed, requests), *_singles(on_sqlite, seed, requests)), "two"
                 )
-            yield Figure("One observation a request, 8 clients", both[1], "/s", both[4], "on SQLite", at_least=0.8)
+            yield Figure("The same, with one server", both[1], "/s", both[4], "on SQLite", at_least=0.8)
 
 
 def _flat(event: Json) -> Json:

@@ -4,7 +4,7 @@ import json
 import threading
 import time
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from itertools import count
@@ -18,7 +18,8 @@ from benchmarks.senders import rate, warm_up
 from benchmarks.site import Site
 from benchmarks.workload import BATCH, bodies
 
-Times = dict[str, float]  # each page's p95, in milliseconds
+Samples = dict[str, list[float]]  # of each page, in milliseconds
+Times = dict[str, float]
 
 _WARM_UPS = 8
 _LAST_REPORT = "SELECT MAX(id) FROM runs_observation"
@@ -31,13 +32,16 @@ def measure(lab: Lab) -> Iterator[Figure]:
         yield Figure(f"On disk, at {many}", large.bytes_on_disk() / sizes.large_history, " bytes a run")
         pages = {site: addresses(site.start()) for site in (small, large)}
         _time_pages(pages, min(_WARM_UPS, sizes.page_samples))
-        at_few, idle = _time_pages(pages, sizes.page_samples)
+        samples = _time_pages(pages, sizes.page_samples)
+        at_few, idle = (_each(p95, one) for one in samples)
         lists = [name for name in idle if name.startswith("runs: ")]
         worst_list = max(lists, key=lambda name: idle[name] / at_few[name])
         for name in (*(name for name in list(idle)[1:] if name not in lists), worst_list):
             title = f"the worst of {len(lists)} lists of {name}" if name in lists else name
             yield Figure(f"p95 of {title}", idle[name], " ms", at_few[name], few, at_most=1.5)
-        yield _worst(f"at {many}", idle, dict.fromkeys(idle, idle[EMPTY]), EMPTY, 15)
+        typical_at_few, typical = (_each(median, one) for one in samples)
+        yield _worst(f"Median of the page that grows most at {many}", typical, typical_at_few, few, 1.5)
+        yield _worst(f"p95 of the worst page at {many}", idle, dict.fromkeys(idle, idle[EMPTY]), EMPTY, 15)
 
         into_few, into_many = _ingest_rates(small, large, sizes.rounds, sizes.small_history // 4)
         yield Figure(f"Observations into {many}", into_many, "/s", into_few, f"into {few}", at_least=0.6)
@@ -46,28 +50,32 @@ def measure(lab: Lab) -> Iterator[Figure]:
         for name, load in (("ingest", _ingesting), ("re-judging", _rejudging)):
             stored, started = large.value(_LAST_REPORT), time.perf_counter()
             with load(large):
-                [busy] = _time_pages({large: pages[large]}, sizes.page_samples)
+                busy = _each(p95, *_time_pages({large: pages[large]}, sizes.page_samples))
             if sent := large.value(_LAST_REPORT) - stored:
                 meanwhile = sent / (time.perf_counter() - started)
                 yield Figure("Observations while pages are read without a pause", meanwhile, "/s", into_many, "alone")
-            yield _worst(f"during {name}", busy, idle, "idle", 2)
+            yield _worst(f"p95 of the worst page during {name}", busy, idle, "idle", 2)
             slowdown = median(busy[page] / idle[page] for page in list(idle)[1:])
             yield Figure(f"The median page during {name}", slowdown, "× idle")
 
 
-def _time_pages(pages: dict[Site, dict[str, str]], samples: int) -> list[Times]:
+def _time_pages(pages: dict[Site, dict[str, str]], samples: int) -> list[Samples]:
     """Pages and sites take turns, so that a slow moment touches them alike. Any error ends the benchmark."""
-    times: dict[Site, dict[str, list[float]]] = {site: defaultdict(list) for site in pages}
+    times: dict[Site, Samples] = {site: defaultdict(list) for site in pages}
     for _ in range(samples):
         for name in next(iter(pages.values())):
             for site, paths in pages.items():
                 times[site][name].append(1000 * seconds(site.request, paths[name]))
-    return [{name: p95(taken) for name, taken in by_page.items()} for by_page in times.values()]
+    return list(times.values())
 
 
-def _worst(when: str, times: Times, baselines: Times, against: str, at_most: float) -> Figure:
+def _each(summary: Callable[[list[float]], float], samples: Samples) -> Times:
+    return {name: summary(taken) for name, taken in samples.items()}
+
+
+def _worst(title: str, times: Times, baselines: Times, against: str, at_most: float) -> Figure:
     name = max(list(times)[1:], key=lambda name: times[name] / baselines[name])
-    return Figure(f"p95 of the worst page {when} ({name})", times[name], " ms", baselines[name], against, None, at_most)
+    return Figure(f"{title} ({name})", times[name], " ms", baselines[name], against, None, at_most)
 
 
 def _ingest_rates(small: Site, large: Site, rounds: int, runs: int) -> list[float]:
