@@ -2,7 +2,6 @@
 
 import pytest
 from django.db import connection
-from django.test.utils import CaptureQueriesContext
 
 from pilot.cutover.readiness.services import refresh_all
 from pilot.runs.models import Automation, Divergence, Rule, Run
@@ -38,10 +37,16 @@ PAGES = {
 
 
 def queries_of(work, *arguments):
-    """Savepoints stand in for transactions in a test, and only PostgreSQL locks rows, so neither is counted."""
-    with CaptureQueriesContext(connection) as queries:
+    """Without those that only one of the databases, or a test's transaction, needs."""
+    queries = []
+
+    def noting(execute, sql, *rest):
+        queries.append(sql)
+        return execute(sql, *rest)
+
+    with connection.execute_wrapper(noting):
         work(*arguments)
-    return sum("SAVEPOINT" not in query["sql"] and "FOR NO KEY UPDATE" not in query["sql"] for query in queries)
+    return sum("SAVEPOINT" not in sql and "FOR NO KEY UPDATE" not in sql for sql in queries)
 
 
 def report(api, name, automation):

@@ -54,5 +54,10 @@ def _postgresql(options: Options) -> dict[str, Any]:
     given: Any = database.get("OPTIONS", {})
     # Every query here is short. Compiling one, on a high estimate, takes far longer than running it.
     ours = f"-c lock_timeout={round(options.lock_timeout_seconds * 1000)} -c jit=off"
-    database["OPTIONS"] = {"connect_timeout": 5, **given, "options": f"{ours} {given.get('options', '')}"}
+    database["OPTIONS"] = {
+        "connect_timeout": 5,
+        "prepare_threshold": 2,
+        **given,
+        "options": f"{ours} {given.get('options', '')}",
+    }
     return database

@@ -3,7 +3,8 @@
 Table and column names come from our own code. Values are always parameters.
 """
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import lru_cache
 from itertools import chain
 from typing import Any
@@ -19,6 +20,23 @@ Row = Sequence[Any]
 _ROWS_A_STATEMENT = (50, 7, 1)
 # PostgreSQL takes a whole batch as one JSON array, which saves planning and a round trip for each row.
 _GIVEN = "jsonb_array_elements(%s::jsonb) AS given"
+_FEW_ROWS = 10
+
+
+@contextmanager
+def keeping_plans(rows: int) -> Iterator[None]:
+    """Inside a transaction. For a few rows, PostgreSQL takes longer to plan a statement than to run it."""
+    if connection.vendor != "postgresql" or rows > _FEW_ROWS:
+        yield
+        return
+    from django.db.backends.postgresql.base import ServerBindingCursor  # only such a cursor prepares what it repeats
+
+    driver = connection.connection
+    usual, driver.cursor_factory = driver.cursor_factory, ServerBindingCursor
+    try:
+        yield
+    finally:
+        driver.cursor_factory = usual
 
 
 def select(sql: str, *parameters: Any) -> list[tuple[Any, ...]]:

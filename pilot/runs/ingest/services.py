@@ -38,7 +38,7 @@ def ingest(actor: Actor, kind: ReportKind, records: Sequence[Any], *, side: str 
     errors: list[RecordError] = []
     refused: list[dict[RunSide, str]] = []
     for checked in checked_batches(actor, model, records, side):
-        with write_transaction():
+        with write_transaction(), bulk.keeping_plans(len(checked.batch)):
             new = store(checked.batch) if checked.batch else 0
             count_reports(actor, kind, checked, new)
         accepted += new

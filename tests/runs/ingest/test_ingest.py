@@ -1,9 +1,11 @@
 import json
 
 import pytest
+from django.db import connection
 
 from pilot.access.models import Project
 from pilot.runs.models import ReportCount, Run, StoredEvent
+from pilot.storage import bulk
 from tests.support.reports import ago, both, observed, passed, run_ref, step
 
 
@@ -146,3 +148,17 @@ def test_an_unreadable_body_is_refused_by_rule(api, body, status, rule):
 def test_json_lines_sent_as_json_are_told_how_to_say_so(api):
     body = "\n".join(map(json.dumps, both())).encode()
     assert "application/x-ndjson" in api.post("observations/", body).json()["errors"][0]["message"]
+
+
+@pytest.mark.skipif(connection.vendor != "postgresql", reason="needs PostgreSQL")
+def test_single_reports_reuse_their_plans_and_leave_other_queries_as_they_were(api):
+    def prepared():
+        return {statement for (statement,) in bulk.select("SELECT statement FROM pg_prepared_statements")}
+
+    for n in range(4):
+        for side in both(f"run-{n}"):
+            api.send(side)
+    after_the_reports = prepared()
+    assert any("INSERT INTO runs_observation" in statement for statement in after_the_reports)
+    assert [[run["verdict"] for run in api.rows("runs/")] for _ in range(4)] == [["match"] * 4] * 4
+    assert prepared() == after_the_reports
