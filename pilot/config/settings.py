@@ -58,9 +58,9 @@ MIDDLEWARE = [
     "pilot.web.middleware.log_requests",
     "pilot.web.middleware.pages_first",
     "csp.middleware.CSPMiddleware",
-    "pilot.web.invisible.spell_out_invisible",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "pilot.web.middleware.SlashMiddleware",
+    "pilot.web.invisible.spell_out_invisible",  # inside the one above, which declares the length
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "pilot.access.proxy.read_proxy_headers",
