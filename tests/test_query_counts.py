@@ -1,11 +1,11 @@
 """A count that changes here is a change in speed. One that grows with the data is a fault."""
 
 import pytest
-from django.db import connection
 
 from pilot.cutover.readiness.services import refresh_all
 from pilot.runs.models import Automation, Divergence, Rule, Run
 from pilot.versions.models import Workflow
+from tests.support.queries import statements
 from tests.support.reports import ago, both, passed, step
 from tests.support.versions import chain, recorded
 
@@ -38,13 +38,7 @@ PAGES = {
 
 def queries_of(work, *arguments):
     """Without those that only one of the databases, or a test's transaction, needs."""
-    queries = []
-
-    def noting(execute, sql, *rest):
-        queries.append(sql)
-        return execute(sql, *rest)
-
-    with connection.execute_wrapper(noting):
+    with statements() as queries:
         work(*arguments)
     return sum("SAVEPOINT" not in sql and "FOR NO KEY UPDATE" not in sql for sql in queries)
 

@@ -6,12 +6,12 @@ from contextlib import contextmanager
 
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
-from django.db import connection, transaction
+from django.db import transaction
 from django.test import Client
-from django.test.utils import CaptureQueriesContext
 
 from pilot.access.models import Token, User
 from pilot.core.roles import CAPABILITIES, Capability, Role, smallest_role_with
+from tests.support.queries import statements
 from tests.whole.routes import API, Upload, readable, requests, routes, writes
 from tests.whole.world import World
 
@@ -103,9 +103,9 @@ def test_an_outsider_neither_sees_nor_changes_the_project(world, api, caller):
     World(api, "own")
     outsider, wrong = caller("admin", "own-project"), []
     for route, method, address, body in requests(world):
-        with CaptureQueriesContext(connection) as queries:
+        with statements() as queries:
             status, text = outsider.ask(route, method, address, body)
-        changes = [query["sql"] for query in queries if re.search("INSERT|UPDATE|DELETE", query["sql"][:30])]
+        changes = [query for query in queries if re.search("INSERT|UPDATE|DELETE", query[:30])]
         if (method, route.pattern) == ("POST", f"{API}imports/"):
             is_right, changes = status == 201, []  # an import belongs to no project until it has rows
         elif route.needs[method] is Capability.ADMIN:

@@ -9,7 +9,7 @@ from django.db.models import Max, Q, Sum
 from pydantic_core import from_json
 
 from pilot.core.actor import Actor
-from pilot.core.comparison.anomalies import Anomaly, examine
+from pilot.core.comparison.anomalies import Anomaly, EventSummary, examine
 from pilot.core.comparison.judge import Report
 from pilot.core.records import RunnerShadowEvent
 from pilot.core.records.keys import AutomationKey, RunKey
@@ -18,7 +18,6 @@ from pilot.core.records.vocabulary import Origin, RunnerShadowBoundary, Side
 from pilot.core.settings import ComparisonSettings, resolved
 from pilot.core.times import DAY, HOUR, format_time, from_ns
 from pilot.core.validation.base import Record
-from pilot.runs.judging.events import read_events
 from pilot.runs.models import Automation, ReportCount, Run, StoredEvent, StoredObservation
 from pilot.runs.models.runs import decode_events
 from pilot.storage import bulk
@@ -72,7 +71,8 @@ def filled_event(stored: StoredEvent) -> dict[str, Any]:
 def anomalies_of(run: Run) -> list[Anomaly]:
     if not run.anomaly_kinds and run.open_claim_ns is None:
         return []
-    findings = examine(decode_events(run.condensed_events_json) or read_events([run.pk])[run.pk])
+    condensed = decode_events(run.condensed_events_json)
+    findings = examine(condensed or (EventSummary.of(event.document, event.observed_ns) for event in run.events.all()))
     stalled_before = time.time_ns() - run.automation.settings.policy.max_run_hours * HOUR
     stalled = [claim for claim, claimed_ns in findings.open_claims.items() if claimed_ns <= stalled_before]
     return [*findings.anomalies, *(Anomaly("stalled", attempt, side) for side, attempt in stalled)]

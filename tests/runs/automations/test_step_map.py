@@ -8,6 +8,7 @@ from pilot.core.comparison.judge import Judge, Report
 from pilot.core.comparison.pairs import endings_of
 from pilot.core.settings import ComparisonSettings
 from pilot.cutover.readiness.loosenings.settings import loosened_settings
+from pilot.runs.ingest.selectors import judged_observations
 from pilot.runs.models import Automation, Divergence, Run
 from pilot.runs.search.pages.graph import run_graph_context
 from tests.programme.test_config import apply
@@ -97,7 +98,7 @@ def test_the_runs_page_and_its_graph_follow_the_map(api, signed_in, drawn, other
     run = Run.objects.get()
 
     assert "as <code>load</code>" in signed_in().get(f"/runs/{run.pk}/").text
-    assert graph(render_to_string("runs/detail/graph.html", run_graph_context(run))) == {
+    assert graph(render_to_string("runs/detail/graph.html", run_graph_context(run, judged_observations(run)))) == {
         drawn: ("good", ["current: ok", "shadow: ok", f"→ paired with {other}", "✓ same"])
     }
 

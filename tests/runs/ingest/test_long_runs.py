@@ -1,10 +1,9 @@
 """A run with many events."""
 
 import pytest
-from django.db import connection
-from django.test.utils import CaptureQueriesContext
 
 from pilot.runs.models import Run
+from tests.support.queries import statements
 from tests.support.reports import ago, passed
 
 
@@ -23,9 +22,9 @@ def kinds(api, run):
 
 def test_one_more_event_is_examined_without_reading_the_others(api, run):
     first_ns = Run.objects.get().first_event_ns
-    with CaptureQueriesContext(connection) as queries:
+    with statements() as queries:
         api.send([passed("claimed", claim_id="claim-2", observed_at=ago(seconds=10))], "events/")
-    assert not [query for query in queries if "FROM runs_event" in query["sql"]]
+    assert not [query for query in queries if "FROM runs_event" in query]
     assert kinds(api, run) == ["double_claim"]
     assert Run.objects.get().first_event_ns == first_ns
 

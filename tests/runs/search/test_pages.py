@@ -1,9 +1,8 @@
 import re
 
-from django.db import connection
-from django.test.utils import CaptureQueriesContext
 from playwright.sync_api import expect
 
+from tests.support.queries import statements
 from tests.support.reports import ago, both, observed, passed, step, unique
 
 
@@ -118,7 +117,7 @@ def test_local_times_and_an_expired_sign_in_show_in_the_browser(server, visitor)
 def test_a_runs_answer_reads_its_events_once(api):
     api.send([passed("claimed"), passed("claimed", claim_id="claim-2")], "events/")
     route = f"runs/{api.one('runs/')['id']}/"
-    with CaptureQueriesContext(connection) as queries:
+    with statements() as queries:
         run = api.get(route)
     assert (len(run["events"]), run["anomalies"][0]["kind"]) == (2, "double_claim")
-    assert sum("runs_event" in query["sql"] for query in queries) == 1
+    assert sum("runs_event" in query for query in queries) == 1

@@ -6,9 +6,7 @@ import random
 import tracemalloc
 
 import pytest
-from django.db import connection
 from django.test import Client
-from django.test.utils import CaptureQueriesContext
 from google.protobuf.json_format import Parse
 from google.rpc.status_pb2 import Status
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceResponse
@@ -18,6 +16,7 @@ from pilot.formats import traces
 from pilot.formats.traces import protobuf
 from pilot.formats.traces.sent import runs_and_steps
 from pilot.formats.traces.spans import screened
+from tests.support.queries import statements
 from tests.support.traces import AN_HOUR_AGO, PROTOBUF, ROUTE, as_protobuf, export, send, span
 
 JSON = "application/json"
@@ -72,11 +71,11 @@ def test_a_partial_success_counts_the_rejected_spans_and_costs_no_other(api, kin
 def test_an_empty_request_succeeds_and_other_spans_write_nothing(api, kind):
     others = export([span("GET", **{"/note": "pilot.run_id"}) for _ in range(50)], project_id="shop", side="shadow")
     headers = {"Authorization": f"Bearer {api.token('reporter')}", "Content-Type": kind}
-    with CaptureQueriesContext(connection) as queries:
+    with statements() as queries:
         for body in (b"", encoded(others, kind)):
             answer = Client().post(f"/api/v1/{ROUTE}", body, kind, headers=headers)
             assert (answer.status_code, answer.content) == (200, b"{}" if kind == JSON else b"")
-    assert [query["sql"] for query in queries if "sources_" in query["sql"] or "runs_" in query["sql"]] == []
+    assert [query for query in queries if "sources_" in query or "runs_" in query] == []
 
 
 @in_both_encodings
