@@ -8,9 +8,9 @@ from pilot.core.records.vocabulary import RunnerShadowBoundary, Side
 
 AnomalyKind = Literal["double_claim", "out_of_order", "unclaimed_report", "stalled"]
 
-_PLACE = {boundary.value: place for place, boundary in enumerate(RunnerShadowBoundary)}
-_CLAIMED = _PLACE[RunnerShadowBoundary.CLAIMED]
-REPORTED = _PLACE[RunnerShadowBoundary.REPORTED]
+PLACE = {boundary.value: place for place, boundary in enumerate(RunnerShadowBoundary)}
+_CLAIMED = PLACE[RunnerShadowBoundary.CLAIMED]
+REPORTED = PLACE[RunnerShadowBoundary.REPORTED]
 
 UNCOUNTED = 0  # the attempt of an event that gives none
 
@@ -29,7 +29,7 @@ class EventSummary(NamedTuple):
     def of(cls, event: Mapping[str, Any], time_ns: int) -> "EventSummary":
         """From a RunnerShadowEvent's keys, which may leave defaults out."""
         ids = event.get("claim_id", ""), event.get("runner_id", ""), event.get("side", Side.CURRENT)
-        return cls(time_ns, _PLACE[event["boundary"]], event.get("attempt_count", UNCOUNTED), *ids)
+        return cls(time_ns, PLACE[event["boundary"]], event.get("attempt_count", UNCOUNTED), *ids)
 
     @property
     def claimant(self) -> str:

@@ -9,10 +9,9 @@ from django.db.models import Model
 
 from pilot.core.times import DAY, HOUR
 from pilot.runs.counts.changes import RUN_COUNTS
-from pilot.runs.counts.contributions import bin_of, segment_columns
+from pilot.runs.counts.contributions import bin_of, rules_in, segment_columns
 from pilot.runs.models import DivergenceCount, DurationCount, RuleCount, RunCount, SegmentCount, Span, StepOkCount
 from pilot.runs.models.measures import COMPARED, NO_VERSION, UNDATED_VERSION, Measure
-from pilot.runs.models.runs import decode_differences
 from pilot.storage import bulk
 
 NO_END = (2**63 // DAY - 1) * DAY
@@ -89,7 +88,7 @@ class Period:
         for differences, n in self._at_the_edges(
             "differences_json, COUNT(*)", f"AND {_has(Measure.EXCUSED)} GROUP BY 1"
         ):
-            runs.update({found.rule_id: n for found in decode_differences(differences) if found.rule_id})
+            runs.update(dict.fromkeys(rules_in(differences), n))
         return +runs
 
     def by_segment(self) -> defaultdict[int, Counter[str]]:
