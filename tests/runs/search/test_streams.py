@@ -66,15 +66,19 @@ def test_any_two_filters_find_exactly_their_runs_in_order_whichever_index_leads(
 
 
 def test_only_a_list_of_every_automation_can_walk_the_index_of_time(facts):
-    def plans(**wanted):
+    def walks_back_in_time(**wanted):
         with CaptureQueriesContext(connection) as queries:
             filter_runs(LOCAL, RunFilter(**wanted)).after((2**62, 1), 5)
+        walk = "INDEX run_by_time"
         with connection.cursor() as cursor:
-            if connection.vendor == "postgresql":  # tables this small would be scanned and sorted
-                cursor.execute("SET LOCAL enable_seqscan = off; SET LOCAL enable_bitmapscan = off")
+            if connection.vendor == "postgresql":
+                # Its statistics depend on when autovacuum last ran. Forbidden to sort, it walks wherever it can.
+                # In a table that it takes for empty it may read any index forwards, which is no walk.
+                cursor.execute("SET LOCAL enable_sort = off")
+                walk = "Backward using run_by_time"
             explain = connection.ops.explain_query_prefix()
-            return str([cursor.execute(f"{explain} {query['sql']}").fetchall() for query in queries.captured_queries])
+            plans = [cursor.execute(f"{explain} {query['sql']}").fetchall() for query in queries.captured_queries]
+        return walk in str(plans)
 
-    assert "run_by_time" in plans()
-    for name in FILTERS.keys() - {"until"}:
-        assert "run_by_time" not in plans(**{name: FILTERS[name]}), name
+    assert walks_back_in_time()
+    assert [name for name in FILTERS if walks_back_in_time(**{name: FILTERS[name]})] == ["until"]
