@@ -1,11 +1,9 @@
+import hashlib
 import json
 import time
 from typing import Any
 
 from django.db import migrations, models
-
-from pilot.audit import services as audit
-from pilot.core.actor import SYSTEM
 
 
 def end_access_of_deactivated_users(apps: Any, schema_editor: Any) -> None:
@@ -21,8 +19,27 @@ def end_access_of_deactivated_users(apps: Any, schema_editor: Any) -> None:
         users.filter(username=name).update(deactivations=1)
         ended = tokens.filter(owner__username=name, revoked_ns=None, created_ns__lte=time_ns)
         for prefix in ended.order_by("pk").values_list("prefix", flat=True):
-            audit.record(SYSTEM, "token.revoke", f"token:{prefix}", owner=name, reason="Its owner was deactivated.")
+            _record_revocation(apps, prefix, name, now)
         ended.update(revoked_ns=now)
+
+
+def _record_revocation(apps: Any, prefix: str, owner: str, now_ns: int) -> None:
+    """Not through the audit service, whose tables may have later columns than exist at this point."""
+    head, _ = apps.get_model("access", "AuditHead").objects.get_or_create(pk=1)
+    entry = {
+        "id": head.count + 1,
+        "time_ns": now_ns,
+        "actor": "pilot itself",
+        "action": "token.revoke",
+        "project_ref": "",
+        "automation_ref": "",
+        "subject": f"token:{prefix}",
+        "details_json": json.dumps({"owner": owner, "reason": "Its owner was deactivated."}),
+    }
+    head.count += 1
+    head.sha256 = hashlib.sha256(json.dumps([head.sha256, *entry.values()]).encode()).hexdigest()
+    apps.get_model("access", "AuditEntry").objects.create(**entry, sha256=head.sha256)
+    head.save()
 
 
 class Migration(migrations.Migration):
