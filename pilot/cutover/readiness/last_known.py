@@ -35,6 +35,7 @@ RENEWED_AFTER = HOUR  # even if it holds, as its advice and its forecast move wi
 _NOT_GREEN = Q(last_readiness__verdict__in=NOT_READY)
 _LEFT_ALONE_FOR = 15 * SECOND  # by the clock alone: in a dense history, some run is always leaving the window
 _STALE_AFTER = 600 * SECOND  # without a worker's look
+_CLOCKS_DIFFER_BY = 60 * SECOND  # at most; a reading from further ahead was judged by a wrong clock
 _FEW = 3
 _SECONDS_FOR_METRICS = 0.5
 
@@ -62,7 +63,7 @@ def find_due(now_ns: int) -> tuple[list[int], list[int]]:
     rows = list(
         visible_automations(SYSTEM)
         .annotate(as_of_ns=Coalesce("last_readiness__as_of_ns", 0, output_field=BigIntegerField()))
-        .filter(Q(as_of_ns__lt=now_ns - RENEWED_AFTER) | has_lapsed | ~_is_unchanged())
+        .filter(Q(as_of_ns__lt=now_ns - RENEWED_AFTER) | has_lapsed | _is_ahead(now_ns) | ~_is_unchanged())
         .order_by("as_of_ns", "pk")
         .values_list("pk", "changes", "last_readiness__changes", "as_of_ns", "project__ref", "ref")
     )
@@ -129,9 +130,15 @@ def last_known_readiness() -> dict[int, LastReadiness | Readiness]:
 
 def _is_watched() -> Q:
     """A live worker looks at every one in each turn, though it judges few."""
-    stale_before_ns = time.time_ns() - _STALE_AFTER
+    now_ns = time.time_ns()
+    stale_before_ns = now_ns - _STALE_AFTER
     is_not_overdue = Q(last_readiness__as_of_ns__gte=stale_before_ns - RENEWED_AFTER)
-    return Q(last_readiness__as_of_ns__gte=stale_before_ns) | (is_not_overdue & Q(a_worker_lives()))
+    is_recent = Q(last_readiness__as_of_ns__gte=stale_before_ns) | (is_not_overdue & Q(a_worker_lives()))
+    return is_recent & ~_is_ahead(now_ns)
+
+
+def _is_ahead(now_ns: int) -> Q:
+    return Q(last_readiness__as_of_ns__gt=now_ns + _CLOCKS_DIFFER_BY)
 
 
 def _is_unchanged() -> Q:

@@ -48,8 +48,9 @@ def refresh(automation_id: int) -> None:
     except Automation.DoesNotExist:  # its only import was withdrawn
         return
     with write_transaction():
-        # Another worker may have stored a later reading meanwhile. That one stays.
-        if not LastReadiness.objects.filter(pk=automation_id, as_of_ns__lte=started_ns).update(**values):
+        # Another worker may have stored a later reading meanwhile. That one stays, but not one from the future.
+        stored = LastReadiness.objects.filter(pk=automation_id)
+        if not stored.exclude(as_of_ns__gt=started_ns, as_of_ns__lte=time.time_ns()).update(**values):
             LastReadiness.objects.bulk_create([LastReadiness(pk=automation_id, **values)], ignore_conflicts=True)
 
 

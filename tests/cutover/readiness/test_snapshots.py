@@ -15,7 +15,7 @@ from pilot.programme.status.schemas import StatusQuery
 from pilot.programme.status.selectors import read_status
 from pilot.sources.models import EngineSource
 from tests.cutover.history import cut_over, diverge, make_ready
-from tests.support.reports import both
+from tests.support.reports import ago, both
 
 
 def refreshed():
@@ -72,12 +72,34 @@ def test_a_stored_readiness_follows_a_source_that_falls_behind_and_catches_up(ap
     assert refreshed().verdict == "ready"
 
 
-def test_a_slow_worker_does_not_overwrite_a_later_reading(api):
-    pk = make_ready(api)
-    refresh_due()
-    LastReadiness.objects.update(as_of_ns=F("as_of_ns") + HOUR, verdict="not_ready")
+def test_a_slow_worker_does_not_overwrite_a_later_reading(api, monkeypatch):
+    pk, judge = make_ready(api), services.values_to_store
+
+    def overtaken(automation_id):
+        monkeypatch.setattr(services, "values_to_store", judge)
+        values = judge(automation_id)
+        diverge(api)
+        refresh(automation_id)
+        return values
+
+    monkeypatch.setattr(services, "values_to_store", overtaken)
     refresh(pk)
     assert LastReadiness.objects.get().verdict == "not_ready"
+
+
+@pytest.mark.parametrize(("hours_ahead", "soak", "then", "now"), [(10, 45, [], ["soak"]), (100, 24, ["freshness"], [])])
+def test_what_was_stored_while_the_clock_was_ahead_is_not_shown_and_is_renewed(
+    api, monkeypatch, hours_ahead, soak, then, now
+):
+    make_ready(api)
+    api.send(both("ahead", observed_at=ago(hours=-10), fields={"total": 99}))
+    api.configure({"policy": {"min_soak_hours": soak}})
+    with monkeypatch.context() as patch:
+        ahead_ns = time.time_ns() + hours_ahead * HOUR
+        patch.setattr(time, "time_ns", lambda: ahead_ns)
+        assert refreshed().unmet == then
+    assert shown_from_the_store() is None
+    assert refreshed().unmet == now
 
 
 def test_a_cutover_is_reflected_without_a_worker(api):
