@@ -9,6 +9,7 @@ from pydantic_core import to_json
 
 from pilot.core.comparison.rules import ComparisonRule
 from pilot.runs.models import Automation, Divergence, Run, StoredObservation
+from pilot.runs.models.measures import SCHEME
 from pilot.storage.keyset import Listing, Position
 
 Names = dict[str, bool]  # the fields and keys that rules name, and whether one ignores it as an output
@@ -50,7 +51,7 @@ def names_to_search(automation: Automation, rule: ComparisonRule | None) -> Name
 
 def _open_to_rules(automation: Automation, names: Names) -> Q:
     """Runs that differ in what a rule names, or whose outputs it ignores. Also any that it could make a rerun, or
-    make room for among the divergences.
+    make room for among the divergences. And any that an upgrade must count again, whatever rule came last before it.
     """
     overflow = automation.divergences.filter(signature=Divergence.OVERFLOW).values_list("pk", flat=True)
     # As the two kinds of JSON spell a name. `+ 0` keeps the search on the index of time.
@@ -63,7 +64,7 @@ def _open_to_rules(automation: Automation, names: Names) -> Q:
         current = StoredObservation.objects.filter(run=OuterRef("pk"), digest=OuterRef("current_digest"))
         # A value, as PostgreSQL may answer an EXISTS by searching every report that there is.
         conditions.append(IsNull(Subquery(current.filter(Q(*mentions, _connector=Q.OR)).values("digest")), False))
-    return Q(*conditions, has_earlier_results=True, _connector=Q.OR)
+    return Q(*conditions, ~Q(scheme=SCHEME), has_earlier_results=True, _connector=Q.OR)
 
 
 def _first_of(runs: QuerySet[Run], position: Position | None, size: int) -> Stretch:

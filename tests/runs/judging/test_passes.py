@@ -1,10 +1,12 @@
 """A pass after a rule spares most runs, and comes to what a pass over every run does."""
 
 import pytest
+from django.db.models import F
 
 from pilot.runs.judging import services
 from pilot.runs.judging.locks import lock_automation
-from pilot.runs.models import Automation, Divergence, Run
+from pilot.runs.models import Automation, Divergence, Run, RunCount
+from tests.runs.calls import readiness
 from tests.support.reports import ago, both, observed, step
 
 RULES = [
@@ -143,3 +145,15 @@ def test_a_rule_that_comes_during_a_search_is_not_lost(api, history, monkeypatch
 
     monkeypatch.setattr(services, "next_stretch", interrupted)
     assert judged(history) == judged_whole(history)
+
+
+def test_the_last_rule_does_not_narrow_the_recount_of_an_upgrade(api):
+    api.send(both("plain") + both("failed", {"status": "failed"}))
+    add(api, RULES[0])
+    automation = Automation.objects.get()
+    judged(automation)
+    RunCount.objects.all().delete()
+    Run.objects.update(scheme=F("scheme") - 1)
+    Automation.objects.update(generation=F("generation") + 1, rejudge_position=None, rejudge_done=0)
+    judged(automation)
+    assert readiness(api, "matches", "mismatches") == [1, 1]
