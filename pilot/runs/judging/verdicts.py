@@ -46,7 +46,8 @@ def judge_run(reports: RunReports, criteria: Criteria, now_ns: int, find_bridge:
 
     clock = shadow.judged or current.judged
     time_ns = clock.observed_ns if clock else None
-    refusals = [one for one in reports.refusals if not (current if one.side == Side.CURRENT else shadow).results]
+    sides = {"current": current, "shadow": shadow}
+    refusals = [one for one in reports.refusals if not sides[one.side].results]
     if refusals:
         is_shadow = any(refusal.side == Side.SHADOW for refusal in refusals)
         comparison = Comparison(Verdict.MISSING_SHADOW if is_shadow else Verdict.MISSING_CURRENT)
@@ -62,7 +63,11 @@ def judge_run(reports: RunReports, criteria: Criteria, now_ns: int, find_bridge:
         is_doubtful = not judge.is_success(last) and (last is shadow.judged or not current.results)
         is_doubtful = is_doubtful or bool(current.results and mismatches(current.results[-1], last))
     if comparison.verdict is Verdict.PENDING and reports.refusals:  # it may have been how a rerun ended
-        restarts = {Side.CURRENT.value: current.restarted_ns, Side.SHADOW.value: shadow.restarted_ns}
-        is_doubtful = is_doubtful or any(0 < restarts[one.side] <= one.received_ns for one in reports.refusals)
+        is_doubtful = is_doubtful or any(_may_end_a_rerun(one, sides[one.side]) for one in reports.refusals)
     reruns = find_reruns(current, shadow, judge, mismatches)
     return Judgement(current, shadow, comparison, time_ns, reruns, refusals, is_doubtful)
+
+
+def _may_end_a_rerun(refusal: Refusal, side: SideHistory) -> bool:
+    """The new start is dated by the reporter's clock, which may be ahead. The last result's receipt is by ours."""
+    return bool(side.restarted_ns) and min(side.restarted_ns, side.results[-1].received_ns) <= refusal.received_ns

@@ -121,12 +121,22 @@ def test_a_rerun_whose_result_is_refused_is_in_doubt_until_it_is_sent_again(api)
     def again(**keys):
         return [observed("shadow", f"run-{n}", fields={"rows": n}, observed_at=ago(seconds=0), **keys) for n in (1, 2)]
 
-    # With no word of a new start, this cannot be told from a bad copy of the result that stands.
-    api.post("observations/", again(safe_summary="see /srv/job/out.log"))
-    assert readiness(api)["verdict"] == "ready"
     api.send(again(status="running"))
     assert readiness(api)["verdict"] == "ready"
     api.post("observations/", again(status="failed", safe_summary="see /srv/job/out.log"))
     assert (readiness(api)["unmet"], runs_behind(api, "doubtful")) == (["settled"], {"run-1", "run-2"})
     api.send(again())
+    assert readiness(api)["verdict"] == "ready"
+
+
+@pytest.mark.parametrize("start", ["is dated by a clock that is ahead", "arrives late"])
+def test_a_refused_rerun_is_in_doubt_whenever_its_start_is_said_to_be(api, start):
+    api.send(record(360))
+    begun = observed("shadow", "run-1", status="running", observed_at=ago(minutes=-5))
+    if start != "arrives late":
+        api.send(begun)
+    api.post("observations/", begun | {"status": "failed", "safe_summary": "see /srv/job/out.log"})
+    api.send(begun)
+    assert (readiness(api)["unmet"], runs_behind(api, "doubtful")) == (["settled"], {"run-1"})
+    api.send(begun | {"status": "completed", "fields": {"rows": 1}})
     assert readiness(api)["verdict"] == "ready"

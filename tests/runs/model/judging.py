@@ -133,6 +133,10 @@ class Side:
         since = standing[standing.index(self.results[-1]) + 1 :] if self.results else []
         self.began_again = since[0].time if since else 0
 
+    def may_have_ended_at(self, time):
+        last = self.began_again and self.results[-1]
+        return last and min(self.began_again, last.posted or last.received) <= time
+
     def _corrects(self, other, report):
         if not self._criteria.is_final(other) or other.last_import <= report.last_import:
             return False
@@ -181,7 +185,7 @@ class Run:
         self.tags = {key: value for report in by_weight for key, value in report.tags.items()}
         self.label = shadow and shadow.workflow_version
         self.refused = [(side, time) for side, time in refusals if not self.sides[side].results]
-        self._is_rerun_refused = any(0 < self.sides[side].began_again <= time for side, time in refusals)
+        self._is_rerun_refused = any(self.sides[side].may_have_ended_at(time) for side, time in refusals)
         self.time = max(time for _, time in self.refused) if self.refused else (shadow or current).time
         self.began_again = max(side.began_again for side in self.sides.values())
         self.pending_since = self.began_again or min((report.time for report in reports), default=self.time)
