@@ -14,7 +14,7 @@ PAGES = {
     "/": 18,
     "/status/": 14,
     "/inbox/": 17,
-    "/automations/{automation}/": 48,
+    "/automations/{automation}/": 49,
     "/runs/?project_id=shop&automation_id=billing": 14,
     "/runs/": 9,
     "/runs/?cursor=after.9000000000000000000.1": 9,
@@ -31,7 +31,7 @@ PAGES = {
     "/rules/": 10,
     "/audit/": 10,
     "/imports/": 8,
-    "/automations/{automation}/readiness/": 50,
+    "/automations/{automation}/readiness/": 51,
     "/workflows/{workflow}/steps/": 13,
 }
 

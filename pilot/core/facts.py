@@ -86,6 +86,7 @@ class Facts:
 
     doubtful: int = 0  # pending, with a shadow that has failed, last results that mismatched, or a refused rerun
     refused: int = 0  # missing a side whose report was refused
+    unconfirmed: int = 0  # a side's result stands, but its last report was refused
     waived: int = 0  # missing a side, and in none of the other figures
     skipped: int = 0  # of `missing_shadow`, those from before the evidence that lie among its dates
     passed_over: int = 0  # mismatches from before the evidence that lie among its dates, and were not run again

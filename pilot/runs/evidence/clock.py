@@ -6,7 +6,7 @@ from django.db.models import Min
 
 from pilot.core.records.vocabulary import Verdict
 from pilot.core.times import DAY, HOUR, SECOND
-from pilot.runs.evidence.gaps import hung_before_ns
+from pilot.runs.evidence.gaps import hung_before_ns, unconfirmed_marks
 from pilot.runs.evidence.health import samples_of_begun_runs
 from pilot.runs.evidence.reruns import rerun_marks
 from pilot.runs.evidence.selectors import RunEvidence
@@ -33,6 +33,9 @@ def _before_the_cutover(evidence: RunEvidence) -> Iterator[int]:
         yield from (time_ns + window_ns for time_ns in (window.compared.current_times() or ())[:1])
     if facts.reruns:
         yield rerun_marks(window).aggregate(oldest_ns=Min("earlier_ns"))["oldest_ns"] + window_ns
+    if facts.unconfirmed:
+        marks = unconfirmed_marks(window.automation_id, window.first_ns)
+        yield marks.aggregate(oldest_ns=Min("earlier_ns"))["oldest_ns"] + window_ns
     if len(facts.recent_labels) > 1:
         yield from _next_run_to_reach(evidence, settings.grace_seconds * SECOND)
         yield from _next_run_to_reach(evidence, 0)

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from django.db.models import Count, Q
+from django.db.models import Count, Q, QuerySet
 
 from pilot.core.facts import COUNTED_UP_TO
 from pilot.core.records.vocabulary import Verdict
@@ -72,6 +72,11 @@ def runs_by_waiver(window: Window) -> dict[int, int]:
         counts |= Q(time_ns__range=times, run__verdict=Verdict.MISSING_SHADOW)
     marks = RunMark.objects.filter(counts, kind=MarkKind.WAIVED, ref=window.automation_id)
     return {int(key): runs for key, runs in marks.values_list("key").annotate(runs=Count("pk"))}
+
+
+def unconfirmed_marks(automation_id: int, since_ns: int) -> QuerySet[RunMark]:
+    """By when the refusal came. In a backfill, the result that stands is from before the evidence."""
+    return RunMark.objects.filter(kind=MarkKind.UNCONFIRMED, ref=automation_id, earlier_ns__gte=since_ns)
 
 
 def hung_before_ns(automation: Automation, now_ns: int) -> int:

@@ -4,10 +4,11 @@ from itertools import takewhile
 from typing import Any
 
 from pilot.core.readiness.checks.health import NEWEST_RESULTS
+from pilot.core.records.vocabulary import Side
 from pilot.core.statistics.chance import NO_RUNS, Failures
 from pilot.core.times import DAY
 from pilot.runs.counts.periods import FoundRun, Period, together
-from pilot.runs.evidence.gaps import hung_before_ns
+from pilot.runs.evidence.gaps import hung_before_ns, unconfirmed_marks
 from pilot.runs.models import Automation
 from pilot.runs.models.measures import COMPARED, Measure
 
@@ -16,12 +17,16 @@ def health_facts(automation: Automation, cut_over_ns: int, now_ns: int) -> dict[
     since = Period(automation.pk, cut_over_ns)
     newest = since.runs_with(Measure.SHADOW_RESULT, NEWEST_RESULTS)
     with_missing = since.runs_with(Measure.SHADOW_RESULT | Measure.MISSING_SHADOW, NEWEST_RESULTS)
+    unconfirmed = set(
+        unconfirmed_marks(automation.pk, cut_over_ns).filter(key=Side.SHADOW).values_list("run", flat=True)
+    )
+    may_have_failed = sum(run.id in unconfirmed or not run.measures & Measure.SHADOW_SUCCESS for run in with_missing)
     return {
         "cut_over_ns": cut_over_ns,
         "newest_result_ns": newest[0].time_ns if newest else None,
         "newest_results": _lacking(Measure.SHADOW_SUCCESS, newest),
         "failed_in_a_row": len(list(takewhile(lambda run: not run.measures & Measure.SHADOW_SUCCESS, newest))),
-        "newest_with_missing": _lacking(Measure.SHADOW_SUCCESS, with_missing),
+        "newest_with_missing": Failures(may_have_failed, len(with_missing)),
         "never_ended": _never_ended(automation, cut_over_ns, now_ns),
         "approved_results": _approved_results(automation, cut_over_ns),
     }

@@ -15,7 +15,7 @@ from pilot.jobs.kinds import WORKFLOW_CHANGED
 from pilot.jobs.selectors import is_owed
 from pilot.runs.counts.periods import Period, Totals, together
 from pilot.runs.evidence.divergences import unsettled_divergences
-from pilot.runs.evidence.gaps import late_runs, skipped_dates
+from pilot.runs.evidence.gaps import late_runs, skipped_dates, unconfirmed_marks
 from pilot.runs.evidence.health import health_facts
 from pilot.runs.evidence.labels import Reported, recent_labels, reported_among, workflows_by_side
 from pilot.runs.evidence.rates import read_rates, read_whole_rate
@@ -139,6 +139,7 @@ def _of_other_runs(
         "missing_current": counted.of(Measure.MISSING_CURRENT) - counted.of(Measure.WAIVED_CURRENT),
         "waived": counted.of(WAIVED) + skipped.waived,
         "refused": counted.of(Measure.REFUSED) + skipped.refused,
+        "unconfirmed": unconfirmed_marks(automation.pk, window.first_ns).values("run").distinct().count(),
         "skipped": skipped.missing,
         "passed_over": skipped.mismatched,
         "recent_labels": recent_labels(automation, window, now_ns, with_pending),

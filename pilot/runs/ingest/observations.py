@@ -28,6 +28,7 @@ class ObservationBatch:
         self._new: list[tuple[RunState, Report, str]] = []  # each with its document's JSON
         self._now_posted_too: list[tuple[int, int, int]] = []
         self._imported: dict[tuple[OpenRun, int], ImportedRow] = {}
+        self._answered: list[tuple[int, str, int]] = []  # refusals, by their run, side and source
 
     def run_of(self, prepared: PreparedReport) -> OpenRun:
         assert prepared.key
@@ -49,6 +50,8 @@ class ObservationBatch:
         elif reports[place].only_imported and prepared.has_time:
             reports[place] = reports[place]._replace(only_imported=False, received_ns=prepared.received_ns)
             self._now_posted_too.append((prepared.received_ns, entry.run.id, prepared.digest))
+        if entry.reports.refusals and origin == _POSTED:
+            self._answer_refusals(entry, report)
 
     def add_imported(self, prepared: PreparedReport, row: ImportedRow) -> None:
         entry = self.run_of(prepared)
@@ -60,6 +63,8 @@ class ObservationBatch:
         else:  # two imports that run at once may arrive here in either order
             reports[place] = reports[place]._replace(row=max(reports[place].row or row, row))
         self._imported[entry, prepared.digest] = row
+        if entry.reports.refusals:
+            self._answer_refusals(entry, reports[-1 if place is None else place], row.import_id)
 
     def store(self, *, derive: bool = True) -> int:
         """Judges the runs, and returns how many of the observations were new."""
@@ -71,6 +76,8 @@ class ObservationBatch:
         bulk.insert(StoredObservation, (*_COLUMNS, "only_imported"), rows)
         posted = "UPDATE runs_observation SET only_imported = NULL, received_ns = %s WHERE run_id = %s AND digest = %s"
         bulk.execute_many(posted, self._now_posted_too)
+        answered = "DELETE FROM runs_refusedreport WHERE run_id = %s AND side = %s AND source_id = %s"
+        bulk.execute_many(answered, self._answered)
         bulk.insert(
             ImportedReport,
             ("source_id", "run_id", "digest", "position", "row_digest"),
@@ -81,6 +88,19 @@ class ObservationBatch:
             on_conflict="(source_id, run_id, digest) DO UPDATE SET position = excluded.position",
         )
         return len(rows)
+
+    def _answer_refusals(self, entry: OpenRun, report: Report, import_id: int | None = None) -> None:
+        """The result that stands answers them, even as a duplicate, which leaves no other trace.
+
+        An import may be withdrawn, so it ends only its own for good.
+        """
+        side, judge = report.document["side"], self.runs.criteria[entry.run.automation_id].judge
+        judged = history_of(entry.reports.of(side), judge).judged
+        if judged and judged.document == report.document and judge.is_final(judged):
+            for refusal in [one for one in entry.reports.refusals if one.side == side]:
+                if import_id in (None, refusal.source_id):
+                    entry.reports.refusals.remove(refusal)
+                    self._answered.append((entry.run.id, side, refusal.source_id))
 
     def _is_said_anew(self, same: Report, prepared: PreparedReport) -> bool:
         """With no time, a result that goes back to an earlier one is no resend. A resent heartbeat is."""

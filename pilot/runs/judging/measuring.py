@@ -8,7 +8,7 @@ from pydantic_core import to_json
 from pilot.core.comparison.judge import Judge, Meaning, Report
 from pilot.core.comparison.reruns import RerunKind
 from pilot.core.comparison.substance import is_a_copy, output_hash
-from pilot.core.records.vocabulary import Origin, Side, Verdict
+from pilot.core.records.vocabulary import MISSING, Origin, Side, Verdict
 from pilot.runs.judging.verdicts import Judgement
 from pilot.runs.models import MarkKind
 from pilot.runs.models.measures import CLEAN, COMPARED, SCHEME, Measure
@@ -66,6 +66,9 @@ def measure(run: RunState, judged: Judgement, judge: Judge, other_marks: list[Ro
     run.scheme, run.measures = SCHEME, measures
     marks = _marks(run, judged, judge) if judged.reruns or measures & _BIT["unlisted_status"] else []
     marks += other_marks
+    if judged.later_refusals and run.verdict not in MISSING:
+        newest = dict(sorted((one.side, one.received_ns) for one in judged.later_refusals))
+        marks += [(MarkKind.UNCONFIRMED.value, side, time_ns) for side, time_ns in newest.items()]
     if is_waived:
         marks.append((MarkKind.WAIVED.value, str(run.waiver_id), None))
     run.marks_json = to_json(marks).decode() if marks else None

@@ -23,6 +23,7 @@ class Judgement:
     time_ns: int | None  # None: neither side has sent anything
     reruns: Sequence[Rerun]
     refusals: Sequence[Refusal]  # of the sides that have no result
+    later_refusals: Sequence[Refusal]  # the last word of a side that has one
     is_doubtful: bool
 
 
@@ -65,7 +66,15 @@ def judge_run(reports: RunReports, criteria: Criteria, now_ns: int, find_bridge:
     if comparison.verdict is Verdict.PENDING and reports.refusals:  # it may have been how a rerun ended
         is_doubtful = is_doubtful or any(_may_end_a_rerun(one, sides[one.side]) for one in reports.refusals)
     reruns = find_reruns(current, shadow, judge, mismatches)
-    return Judgement(current, shadow, comparison, time_ns, reruns, refusals, is_doubtful)
+    later = [one for one in reports.refusals if _is_the_last_word(one, sides[one.side], reports.of(one.side))]
+    return Judgement(current, shadow, comparison, time_ns, reruns, refusals, later, is_doubtful)
+
+
+def _is_the_last_word(refusal: Refusal, side: SideHistory, reports: Sequence[Report]) -> bool:
+    """Of a side that has ended. It may be a bad copy of the result, or a rerun that went wrong."""
+    if not side.results or side.restarted_ns:
+        return False
+    return all(max(one.received_ns, one.row.imported_ns if one.row else 0) <= refusal.received_ns for one in reports)
 
 
 def _may_end_a_rerun(refusal: Refusal, side: SideHistory) -> bool:

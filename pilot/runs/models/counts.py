@@ -30,6 +30,7 @@ class MarkKind(IntEnum):
     STEP_RETRIED = 20  # ref: the reported version; key: the StepId
     TAG = 21  # ref: the automation; key: KEY:VALUE, or KEY: for the group of further values
     WAIVED = 22  # ref: the automation; key: the waiver's id
+    UNCONFIRMED = 23  # a refusal followed a result. Ref: the automation; key: the side; `earlier_ns`: the refusal's
 
 
 class Span(IntEnum):

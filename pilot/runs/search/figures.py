@@ -2,12 +2,12 @@
 
 import time
 
-from django.db.models import F, OuterRef, Q
+from django.db.models import F, Min, OuterRef, Q
 from django.db.models.lookups import Exact
 
 from pilot.core.records.vocabulary import COMPARED, MISSING, Verdict
 from pilot.core.times import DAY
-from pilot.runs.evidence.gaps import hung_before_ns
+from pilot.runs.evidence.gaps import hung_before_ns, unconfirmed_marks
 from pilot.runs.evidence.reruns import rerun_marks
 from pilot.runs.evidence.window import Window, window_of
 from pilot.runs.models import Automation
@@ -51,6 +51,10 @@ def behind(figure: EvidenceFigure, automation: Automation, stream: Stream) -> li
                 narrowed((Verdict.MISMATCH,) if times[0] < window.first_ns else (), times[0] - DAY, skipped),
                 narrowed((Verdict.EXCUSED,), times[0], skipped, _has(Measure.EXCUSED_SHADOW_FAILED)),
             ]
+        case "unconfirmed":
+            marks = unconfirmed_marks(automation.pk, window.first_ns)
+            since_ns = marks.aggregate(oldest_ns=Min("time_ns"))["oldest_ns"] or now_ns
+            return [narrowed(tuple(Verdict), since_ns, finds_one(marks.filter(run=OuterRef("pk"))))]
         case "pending":
             return [narrowed((Verdict.PENDING,), window.first_ns)]
         case "doubtful":

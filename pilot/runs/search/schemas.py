@@ -18,6 +18,7 @@ EvidenceFigure = Literal[
     "mismatch",
     "missing",
     "refused",
+    "unconfirmed",
     "waived",
     "passed_over",
     "pending",

@@ -37,6 +37,7 @@ class ModelAutomation:
                     same = []
             report = same[0] if same else self._add(body)
             report.posted = report.posted or self.now
+            self._answer_refusals(body)
 
     def import_rows(self, number, rows):
         """Each a body, and what tells its row of its file from all others."""
@@ -44,6 +45,14 @@ class ModelAutomation:
         for position, (body, row) in enumerate(rows):
             same = [report for report in self._reports.setdefault(body["run"]["run_id"], []) if report.body == body]
             (same[0] if same else self._add(body)).imports[number] = (position, row)
+            self._answer_refusals(body, number)
+
+    def _answer_refusals(self, body, number=None):
+        ref, side = body["run"]["run_id"], body["side"]
+        judged = Side([report for report in self._reports[ref] if report.side == side], self.criteria).judged
+        if judged.body == body and self.criteria.is_final(judged):
+            for key in [key for key in self._refusals if key[:2] == (ref, side) and number in (None, key[2])]:
+                del self._refusals[key]
 
     def _add(self, body):
         prepared = prepare(Observation.model_validate(body), self.now)  # the last of the tie-breakers is its digest

@@ -63,6 +63,7 @@ def _marks(run, criteria):
     yield from (("FLAG", None, name, None) for name in run.measures & {"anomaly", "current_failed", "refused"})
     yield from (("TAG", None, f"{key}:{value}", None) for key, value in run.tags.items())
     yield from (("RULE", rule, "", None) for rule in set(run.differences.values()) - {None})
+    yield from (("UNCONFIRMED", None, side, time) for side, time in run.unconfirmed.items())
     if run.is_waived:
         yield "WAIVED", None, str(run.waiver_id), None
     if run.is_compared:

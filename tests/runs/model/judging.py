@@ -192,6 +192,14 @@ class Run:
 
         self.verdict = self._verdict(now)
         self.is_compared = self.verdict in COMPARED
+        self.unconfirmed = {
+            side: time
+            for side, time in sorted(refusals)
+            if criteria.is_final(self.sides[side].judged) and not self.verdict.startswith("missing")
+            if all(one.posted is None or one.posted <= time for one in reports if one.side == side)
+            if all(one.received <= time for one in reports if one.side == side and not one.posted)
+            if all(criteria.imported_at[n] <= time for one in reports if one.side == side for n in one.imports)
+        }
         self.waiver_id, self.is_waived = waiver_id, bool(waiver_id) and self.verdict.startswith("missing")
         self.differences = criteria.differences(current, shadow) if self.is_compared else {}
         self.cause = frozenset(part for part, rule in self.differences.items() if rule is None)

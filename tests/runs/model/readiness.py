@@ -44,6 +44,7 @@ class Evidence:
         ]
         self.missing = [run for run in one_sided if not run.is_waived]
         self.waived = [run for run in one_sided if run.is_waived]
+        self.unconfirmed = [run for run in runs if any(time >= first for time in run.unconfirmed.values())]
         times = [run.current.time for run in self.compared]
         self.passed_over = [
             run
@@ -108,6 +109,7 @@ class Evidence:
             "missing": self.missing,
             "refused": _having("refused", self.missing),
             "waived": self.waived,
+            "unconfirmed": self.unconfirmed,
             "passed_over": self.passed_over,
             "pending": self.pending,
             "overdue": self._overdue(),
@@ -138,7 +140,8 @@ class Evidence:
             "freshness": _passes(n and self._now - max(times) <= policy["max_silence_hours"] * HOUR),
         }
         if checks["coverage"] == "pass":
-            checks["coverage"] = _passes(n / (settled_runs + len(self.passed_over)) >= policy["min_coverage"])
+            also_lost = len(self.passed_over) + len(self.unconfirmed)
+            checks["coverage"] = _passes(n / (settled_runs + also_lost) >= policy["min_coverage"])
         if policy["require_outputs"]:
             checks["outputs"] = _passes(len(outputs) > n / 2 and (len(outputs) < 20 or len(set(outputs)) > 1))
         alone = [len(_having(f"excused_{side}_failed", compared)) for side in ("current", "shadow")]

@@ -95,6 +95,7 @@ def test_a_refused_step_takes_its_runs_result_away_until_it_is_mended(api):
 
     send(api, span(under=run, step_id="load", item="eu") | {"spanId": step["spanId"]})
     assert (api.run()["verdict"], steps_of(api.run()["shadow"])) == ("match", ["load eu ok"])
+    assert api.run()["refused"] == []
 
 
 def test_a_token_reaches_only_the_runs_of_its_projects(api):

@@ -19,9 +19,12 @@ def coverage(facts: Facts, policy: Policy) -> Check:
         return Check(name, INSUFFICIENT, "no runs", needs, "No run has settled.", REPORT_BOTH_SIDES)
     figure, detail = share(facts.coverage, policy.min_coverage * rate), _detail(facts)
     counts = {"missing": facts.missing, "refused": facts.refused, "passed_over": facts.passed_over}
-    see = figures_with_runs(**counts, waived=facts.waived)
-    if _covers(facts, policy, also_lost=facts.passed_over):
+    see = figures_with_runs(**counts, unconfirmed=facts.unconfirmed, waived=facts.waived)
+    if _covers(facts, policy, also_lost=facts.passed_over + facts.unconfirmed):
         return Check(name, PASS, figure, needs, detail, see=see)
+    if _covers(facts, policy, also_lost=facts.passed_over):
+        advice = "Mend the refused reports and send them again, or send again the results that stand."
+        return Check(name, INSUFFICIENT, f"{facts.unconfirmed:,} unconfirmed", needs, detail, advice, see=see)
     if _covers(facts, policy):
         advice = "Run the shadow again for the dates that it got wrong before."
         return Check(name, INSUFFICIENT, f"{facts.passed_over:,} left out", needs, detail, advice, see=see)
@@ -57,6 +60,8 @@ def _detail(facts: Facts) -> str:
     if facts.passed_over:
         wrong = counted(facts.passed_over, "run")
         detail += f" Among its dates, the backfill left out {wrong} that an earlier shadow got wrong."
+    if facts.unconfirmed:
+        detail += f" In {counted(facts.unconfirmed, 'run')}, a report was refused after its side's result."
     if facts.waived:
         detail += f" That leaves out {counted(facts.waived, 'waived run')}."
     return detail

@@ -3,6 +3,7 @@
 from pilot.core import bounds
 from pilot.core.facts import Check, CheckName, CheckState, Facts
 from pilot.core.phrases import counted, exact_hours, hours, share
+from pilot.core.readiness.advice import figures_with_runs
 from pilot.core.settings import DEFAULT_FAILURE_INCREASE, Policy
 from pilot.core.statistics.chance import Failures, chance_of_rise
 from pilot.core.times import HOUR
@@ -37,7 +38,8 @@ def health(facts: Facts, policy: Policy) -> Check:
             f" it failed in {with_missing.failed:,} of its newest {counted(with_missing.of, 'run')}."
         )
         advice = "Report the new system's missing results. If one was refused, its run's page names the rule."
-        return Check(name, INSUFFICIENT, "results missing", needs, detail, advice, see=("missing",))
+        see = ("missing", *figures_with_runs(unconfirmed=facts.unconfirmed))
+        return Check(name, INSUFFICIENT, "results missing", needs, detail, advice, see=see)
     if _is_worse(hung := facts.never_ended, then, margin):
         limit = exact_hours(policy.max_run_hours)
         detail += f" In {hung.failed:,} of {counted(hung.of, 'run')}, it has been in flight for more than {limit}."
