@@ -193,6 +193,16 @@ def test_an_open_divergence_keeps_its_newest_runs_until_it_is_decided(api, monke
     assert prune(30).runs == 2
 
 
+def test_an_old_run_stays_while_a_recent_refusal_leaves_it_unconfirmed(api):
+    reports = aged(40)
+    api.send(reports + aged(41))
+    api.post("observations/", reports[1] | {"status": "failed", "safe_summary": "see /srv/job/out.log"})
+    pruned = prune(30)
+    assert (pruned.runs, pruned.kept_as_evidence, refs()) == (1, 1, {"day-40"})
+    api.send(reports)
+    assert prune(30).runs == 1
+
+
 def test_a_run_is_as_old_as_its_later_side(api):
     api.send([observed("shadow", observed_at=ago(days=40)), observed("current", observed_at=ago(days=20))])
     assert prune(30).runs == 0

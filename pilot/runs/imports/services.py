@@ -36,7 +36,9 @@ def add_rows(actor: Actor, import_id: int, rows: ImportRows) -> IngestAnswer:
             new = _store(actor, _lock(actor, import_id), rows, checked)
         if checked.refused_sides:
             with write_transaction():
-                runs = store_refusals(checked.refused_sides, time.time_ns(), _lock(actor, import_id).pk)
+                runs = store_refusals(
+                    checked.refused_sides, checked.followed, time.time_ns(), _lock(actor, import_id).pk
+                )
                 add_effects(import_id, {automation_id: Counter() for automation_id in runs.criteria})
         accepted += new
         duplicates += len(checked.batch) - new

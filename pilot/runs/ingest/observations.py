@@ -1,6 +1,6 @@
 """Stores observations, and the fact that some were refused. Each function takes one batch, in a write transaction."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 
 from django.db.models import F
 
@@ -94,9 +94,8 @@ class ObservationBatch:
 
         An import may be withdrawn, so it ends only its own for good.
         """
-        side, judge = report.document["side"], self.runs.criteria[entry.run.automation_id].judge
-        judged = history_of(entry.reports.of(side), judge).judged
-        if judged and judged.document == report.document and judge.is_final(judged):
+        side = report.document["side"]
+        if (standing := _standing_result(self.runs, entry, side)) and standing.document == report.document:
             for refusal in [one for one in entry.reports.refusals if one.side == side]:
                 if import_id in (None, refusal.source_id):
                     entry.reports.refusals.remove(refusal)
@@ -109,6 +108,12 @@ class ObservationBatch:
         judged = history_of(entry.reports.of(prepared.document["side"]), judge).judged
         is_the_latest = judged is not None and judged.document == same.document and not judged.is_undated
         return judge.is_final(same) and same.received_ns != prepared.received_ns and not is_the_latest
+
+
+def _standing_result(runs: RunBatch, entry: OpenRun, side: str) -> Report | None:
+    judge = runs.criteria[entry.run.automation_id].judge
+    judged = history_of(entry.reports.of(side), judge).judged
+    return judged if judged and judge.is_final(judged) else None
 
 
 def _place_of(digest: int, reports: list[Report]) -> int | None:
@@ -128,11 +133,19 @@ def store_observations(batch: Sequence[PreparedReport], origin: Origin = Origin.
     return new
 
 
-def store_refusals(rules: Mapping[RunSide, str], received_ns: int, source_id: int = RefusedReport.POSTED) -> RunBatch:
-    """A refusal makes a run, but never a project or an automation."""
+def store_refusals(
+    rules: Mapping[RunSide, str], followed: Container[RunSide], received_ns: int, source_id: int = RefusedReport.POSTED
+) -> RunBatch:
+    """A refusal makes a run, but never a project or an automation.
+
+    It is stored after the valid records of its request. So a result that `followed` it there answers it here.
+    """
     known = known_automations({named.key[:2] for named in rules})
     kept = {named: rule for named, rule in rules.items() if named.key[:2] in known}
     runs, entries = RunBatch.for_keys(named.key for named in kept)
+    for named in [named for named in kept if named in followed]:
+        if _standing_result(runs, entries[named.key], named.side):
+            del kept[named]
     refusals = _add_refusals(entries, kept, received_ns, source_id)
     runs.settle()
     _write_refusals(refusals)

@@ -36,7 +36,7 @@ def ingest(actor: Actor, kind: ReportKind, records: Sequence[Any], *, side: str 
     model, store = _KINDS[kind]
     accepted = duplicates = 0
     errors: list[RecordError] = []
-    refused: list[dict[RunSide, str]] = []
+    refused: list[tuple[dict[RunSide, str], set[RunSide]]] = []
     for checked in checked_batches(actor, model, records, side):
         with write_transaction(), bulk.keeping_plans(len(checked.batch)):
             new = store(checked.batch) if checked.batch else 0
@@ -44,10 +44,11 @@ def ingest(actor: Actor, kind: ReportKind, records: Sequence[Any], *, side: str 
         accepted += new
         duplicates += len(checked.batch) - new
         errors += checked.errors
-        refused.append(checked.refused_sides)
-    for rules in filter(None, refused):  # last, as a later record may be the first to name their automation
+        if checked.refused_sides:
+            refused.append((checked.refused_sides, checked.followed))
+    for rules, followed in refused:  # last, as a later record may be the first to name their automation
         with write_transaction():
-            observations.store_refusals(rules, time.time_ns())
+            observations.store_refusals(rules, followed, time.time_ns())
     return IngestAnswer(accepted=accepted, duplicates=duplicates, errors=tuple(errors))
 
 

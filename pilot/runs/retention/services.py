@@ -8,6 +8,7 @@ from django.db.models import Q, QuerySet
 
 from pilot.core.records.vocabulary import Verdict
 from pilot.core.times import DAY, HOUR
+from pilot.runs.evidence.gaps import unconfirmed_marks
 from pilot.runs.evidence.rates import first_run_ns
 from pilot.runs.evidence.window import window_of
 from pilot.runs.judging.batch import RunBatch
@@ -85,11 +86,15 @@ def _older(automation_id: int, limit: int) -> QuerySet[Run]:
     return runs.exclude(pk__in=_holding_the_gate(automation_id, limit))
 
 
-def _holding_the_gate(automation_id: int, limit: int) -> list[int]:
-    """The newest runs of each divergence that is open, or whose fix is untried. Without them, it would be gone."""
+def _holding_the_gate(automation_id: int, limit: int) -> set[int]:
+    """The newest runs of each divergence that is open, or whose fix is untried. Without them, it would be gone.
+
+    Also old runs whose result a recent refusal leaves unconfirmed.
+    """
+    unconfirmed = unconfirmed_marks(automation_id, limit).filter(time_ns__lt=limit).values_list("run", flat=True)
     unsettled = Q(state=Divergence.State.OPEN) | Q(state=Divergence.State.FIXED, tried_by_run=None)
     divergences = Divergence.objects.filter(unsettled, automation_id=automation_id, count__gt=0)
-    return [
+    return {*unconfirmed} | {
         run_id
         for divergence_id in divergences.values_list("pk", flat=True)
         for run_id, time_ns in bulk.select(
@@ -98,7 +103,7 @@ def _holding_the_gate(automation_id: int, limit: int) -> list[int]:
             *(divergence_id, Verdict.MISMATCH.value, _KEPT_OF_A_DIVERGENCE),
         )
         if time_ns < limit
-    ]
+    }
 
 
 def _prune_runs(automation_id: int, cutoff: int, now: int, release: Release) -> int:

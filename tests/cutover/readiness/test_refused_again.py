@@ -6,6 +6,7 @@ import pytest
 
 from pilot.core.times import DAY
 from pilot.cutover.readiness.last_known import values_to_store
+from pilot.runs.judging.batch import BATCH
 from tests.cutover.history import WHY, check_of, cut_over, import_rows, make_ready, readiness, runs, unmet
 from tests.cutover.readiness.records import record, runs_behind
 from tests.support.reports import ago, observed
@@ -62,6 +63,29 @@ def test_a_bad_copy_is_answered(api, way):
     else:
         api.send(result if way == "post" else result | {"status": "running", "observed_at": ago(hours=3)})
     assert unmet(api) == {}
+
+
+@pytest.mark.parametrize("between", [0, BATCH], ids=["in one batch", "in two"])
+@pytest.mark.parametrize("way", ["post", "import"])
+def test_only_a_refusal_that_is_its_sides_last_record_of_a_request_leaves_it_unconfirmed(api, way, between):
+    make_ready(api)
+    others = [observed("current", f"other-{n}", status="running") for n in range(between)]
+    orders = {"before": "bg", "after": "gb", "around": "bgb", "twice-before": "bbg"}
+    records = []
+    for run, order in orders.items():
+        good = observed("shadow", run, observed_at=ago(minutes=1))
+        for letter in order:
+            records += [good if letter == "g" else good | LEAK | {"status": "running"}, *others]
+    route = f"imports/{api.ok('POST', 'imports/')['id']}/rows/" if way == "import" else "observations/"
+    for _ in range(2):  # as a sender that got no answer would
+        api.ok("POST", route, {"file": "1" * 16, "first_row": 0, "rows": records} if way == "import" else records)
+        assert runs_behind(api, "unconfirmed") == {"after", "around"}
+
+
+def test_a_refused_result_is_not_answered_by_a_late_heartbeat_in_its_request(api):
+    make_ready(api)
+    api.post("observations/", [failed_again("new", **LEAK), observed("shadow", "new", status="running")])
+    assert api.run("new")["verdict"] == "missing_shadow"
 
 
 def test_a_backfill_cannot_lose_its_failures_behind_the_last_versions_matches(api):
