@@ -1,13 +1,13 @@
 """A TOML file that a person keeps. A refusal names the key or the line, and never a value."""
 
 import json
-import re
 import tomllib
 from pathlib import Path
 from typing import Any
 
 from pilot.core.errors import Problem, RefusedError
 from pilot.formats.reports.keys import shown
+from pilot.formats.slips import toml_fault
 
 MAX_BYTES = 2**20
 _TOO_LARGE = "is larger than 1 MiB"
@@ -31,11 +31,15 @@ def read_text(path: Path, option: str | None) -> str:
 def parse_toml(text: str, option: str | None) -> dict[str, Any]:
     if len(text) > MAX_BYTES:
         raise _unreadable(_TOO_LARGE, option)
+    text = text.removeprefix("\ufeff")
     try:
-        return tomllib.loads(text.removeprefix("\ufeff"))
-    except (ValueError, RecursionError) as error:
-        place = re.search(r"line \d+, column \d+", str(error))
-    raise _unreadable(f"is not valid TOML at {place[0] if place else 'its end'}", option)
+        return tomllib.loads(text)
+    except tomllib.TOMLDecodeError as error:
+        line, fault = toml_fault(error, text)
+        cause = f"is not valid TOML in line {line}: {fault}"
+    except (ValueError, RecursionError):
+        cause = "is not valid TOML: a number is too long, or values are nested too deeply"
+    raise _unreadable(cause, option)
 
 
 def key_path(*names: str) -> str:

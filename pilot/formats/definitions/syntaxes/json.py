@@ -8,6 +8,7 @@ from pilot.core.stepids.definitions import Syntax
 from pilot.formats.definitions.syntaxes.placeholders import PLACEHOLDER, explain_logic
 from pilot.formats.definitions.tree import MAX_DEPTH, MAX_NODES, NotText, Parsed, Table, too_deep, too_many_nodes
 from pilot.formats.errors import UnreadableError
+from pilot.formats.slips import explain_slip
 
 _STRING = r'"(?:[^"\\\n]++|\\.)*+"?'
 _STRING_OR_PLACEHOLDER = re.compile(f"{_STRING}|({PLACEHOLDER.pattern})")
@@ -32,6 +33,7 @@ def parse_json_definition(source: str) -> Parsed:
     except json.JSONDecodeError as error:
         cause = f"is not valid JSON: {error.msg.removesuffix(' at')} at column {error.colno}"
         cause += explain_logic(source.split("\n")[max(error.lineno - 2, 0) : error.lineno])
+        cause += explain_slip(text[error.pos : error.pos + 1])
         refusal = UnreadableError("invalid_json", cause, line=error.lineno)
     else:
         return Parsed(Syntax.JSON, [document])

@@ -17,6 +17,7 @@ from pilot.formats.definitions.tree import (
     too_many_steps,
 )
 from pilot.formats.errors import UnreadableError
+from pilot.formats.slips import toml_fault
 
 _STRING_OR_COMMENT = re.compile(
     r'"""(?:[^"\\]++|\\[\s\S]|"(?!""))*+"{0,5}'
@@ -28,8 +29,6 @@ _STRING_OR_COMMENT = re.compile(
 # The parser takes quadratic time over one long dotted key, so that is found beforehand.
 _DEEP_KEY = re.compile(rf"(?:\.[^.\n=,]*+){{{MAX_DEPTH}}}")
 _HEADER = re.compile(r"\s*\[\[\s*(steps|transitions)\s*\]\]")
-_CAUSE = re.compile(r"[A-Za-z ]*(?:'[][=.]{1,2}'[A-Za-z/ ]*)?")  # what follows it may be a key of the file
-_LINE = re.compile(r"\(at line (\d+), column \d+\)$")
 
 
 def parse_toml(text: str) -> Parsed:
@@ -39,8 +38,7 @@ def parse_toml(text: str) -> Parsed:
     try:
         document = _convert(tomllib.loads(text, parse_float=NotText), 1)
     except tomllib.TOMLDecodeError as error:
-        place, cause = _LINE.search(str(error)), _CAUSE.findall(str(error))[0].strip()
-        line = int(place[1]) if place else text.rstrip().count("\n") + 1
+        line, cause = toml_fault(error, text)
         refusal = UnreadableError("invalid_toml", f"is not valid TOML: {cause}", line=line)
     except RecursionError:
         refusal = too_deep()

@@ -14,6 +14,7 @@ from pilot.formats.reports.files import Row
 from pilot.formats.reports.keys import RUN_KEYS, shown
 from pilot.formats.reports.near_misses import near_miss
 from pilot.formats.reports.readers.base import FormatReader
+from pilot.formats.slips import explain_slip
 from pilot.formats.wire import parse_json
 
 _CHUNK = 2**18
@@ -72,7 +73,7 @@ def read_values(text: TextIO, *, max_length: int = MAX_BODY_BYTES) -> Iterator[R
             if scanner.peek() == ",":
                 scanner.skip()
             elif scanner.peek() != "]":
-                raise _invalid("expected a comma or the end of the array", scanner.line)
+                raise _invalid("expected a comma or the end of the array", scanner.line, scanner.peek())
         scanner.skip()
 
 
@@ -80,8 +81,8 @@ def object_row(line: int, value: Any) -> Row:
     return Row(line, value if isinstance(value, dict) else _NOT_AN_OBJECT)
 
 
-def _invalid(fault: str, line: int) -> UnreadableError:
-    return UnreadableError("invalid_json", f"is not valid JSON: {fault} at line {line}")
+def _invalid(fault: str, line: int, character: str) -> UnreadableError:
+    return UnreadableError("invalid_json", f"is not valid JSON: {fault} at line {line}{explain_slip(character)}")
 
 
 class _Scanner:
@@ -112,7 +113,8 @@ class _Scanner:
                 is_at_end = error.msg.startswith("Unterminated") or error.pos > len(self._buffer) - 16
                 line = self.line + self._buffer.count("\n", self._at, error.pos)
                 if not (is_at_end and self._read_more()):
-                    raise _invalid(error.msg.removesuffix(" at").lower(), line) from None
+                    character = error.doc[error.pos : error.pos + 1]
+                    raise _invalid(error.msg.removesuffix(" at").lower(), line, character) from None
             except RecursionError:
                 raise UnreadableError("too_deep", f"is nested too deeply at line {self.line}") from None
             else:

@@ -1,0 +1,68 @@
+"""Every reader of TOML and JSON names the slips of a pasted file, and repeats nothing of it."""
+
+import io
+
+import pytest
+
+from pilot.core.errors import RefusedError
+from pilot.formats.definitions import read_definition
+from pilot.formats.reports.readers.json import read_values
+from pilot.formats.toml_files import parse_toml
+
+
+def refusal_of(read, text):
+    with pytest.raises(RefusedError) as caught:
+        read(text)
+    assert "canary" not in str(caught.value)
+    return str(caught.value)
+
+
+@pytest.mark.parametrize("read", [read_definition, lambda text: parse_toml(text, None)], ids=["definition", "settings"])
+@pytest.mark.parametrize("line_end", ["\n", "\r\n"])
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ('canary =\xa0"x"', "column 9; a no-break space"),
+        ('canary\xa0= "x"', "column 7; a no-break space"),
+        ("canary = \u201ccanary\u201d", "column 10; a curly quotation mark"),
+        ('\u200bcanary = "x"', "column 1; an invisible character"),
+        ("```", "Markdown fence"),
+        ("canary = 1\rb = 2", "CR alone"),
+        ("# canary\rb = 2", "CR alone"),
+        ("canary = canary", "text needs quotation marks"),
+        ("canary = True", "lower case"),
+        ("[canary]", "Cannot declare"),
+        ("canary = [", "Invalid value"),
+    ],
+)
+def test_a_slip_in_toml_is_named_with_its_line(read, line_end, line, cause):
+    message = refusal_of(read, f"[canary]{line_end}{line}{line_end}")
+
+    assert "line 2" in message
+    assert cause in message
+
+
+@pytest.mark.parametrize(
+    "read", [read_definition, lambda text: list(read_values(io.StringIO(text)))], ids=["definition", "report"]
+)
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ('{"a": 1,\n\xa0"canary": 2}', "no-break space"),
+        ('{"a":\n\u201ccanary\u201d}', "curly quotation mark"),
+        ('{"canary": 1}\n```', "Markdown fence"),
+    ],
+)
+def test_a_slip_in_json_is_named_with_its_line(read, text, cause):
+    message = refusal_of(read, text)
+
+    assert "line 2" in message
+    assert cause in message
+
+
+def test_a_slip_between_two_reports_is_named():
+    assert "no-break space" in refusal_of(lambda text: list(read_values(io.StringIO(text))), "[{}\xa0, {}]")
+
+
+def test_the_same_characters_are_text_inside_a_string():
+    assert parse_toml('a = "\u201cx\u201d\xa0`y`"', None) == {"a": "\u201cx\u201d\xa0`y`"}
