@@ -9,6 +9,7 @@ from itertools import product
 from typing import Any, NamedTuple
 
 from pilot.core.comparison.differences import Difference
+from pilot.core.validation.leaks import find_leak
 from pilot.runs.judging.criteria import read_criteria
 from pilot.runs.judging.reports import read_reports
 from pilot.runs.judging.rows import bridge_for
@@ -80,7 +81,9 @@ def _lone_by_run(automation: Automation) -> list[tuple[Outcomes, Outcomes]]:
         found.append([d for d in judged.comparison.differences if d.field == "steps" and d.excused_by != "version"])
     step_map = automation.settings.step_map
     paired = {*step_map, *step_map.values()}
-    only_current, only_shadow = reported[0] - reported[1] - paired, reported[1] - reported[0] - paired
+    # An id that an earlier, looser screen let in cannot be saved in a map.
+    lone = {step_id for step_id in (reported[0] ^ reported[1]) - paired if not find_leak(step_id)}
+    only_current, only_shadow = reported[0] & lone, reported[1] & lone
     return [
         (
             {one.key: one.current for one in differences if one.key and one.key in only_current and one.current},

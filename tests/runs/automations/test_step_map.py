@@ -134,3 +134,14 @@ def test_pairing_from_a_divergence_in_a_browser(server, visitor):
     page.get_by_role("button", name="Save and judge again").click()
     expect(page.get_by_text("The step map is saved.")).to_be_visible()
     assert server.run(project_id=project)["verdict"] == "match"
+
+
+def test_an_id_that_an_earlier_screen_let_in_is_not_proposed(api, signed_in, monkeypatch):
+    with monkeypatch.context() as earlier:
+        earlier.setattr("pilot.core.validation.values.screen_for_leaks", lambda text: text)
+        api.send(sides("DE89370400440532013000 load:failed", "Pay Load:failed"))
+
+    page = signed_in().get(f"/automations/{Automation.objects.get().pk}/step-map/")
+
+    assert page.status_code == 200
+    assert {row["shadow"]: row["current"] for row in page.context["rows"]} == {"Pay": None, "Load": "load"}
