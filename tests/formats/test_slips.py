@@ -66,3 +66,30 @@ def test_a_slip_between_two_reports_is_named():
 
 def test_the_same_characters_are_text_inside_a_string():
     assert parse_toml('a = "\u201cx\u201d\xa0`y`"', None) == {"a": "\u201cx\u201d\xa0`y`"}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "jobs:\n  a: {}\n\xa0\xa0canary: {}\n",
+        "jobs:\n  a:\n\xa0 canary:\n    x: 1\n",
+        "steps:\n- id: a\n-\xa0id: canary\n",
+        "steps:\n- id: a\n  depends_on\xa0: [canary]\n",
+    ],
+)
+def test_a_no_break_space_never_hides_a_step_or_a_key_of_yaml(text):
+    message = refusal_of(read_definition, text)
+
+    assert "line 3" in message
+    assert "no-break space" in message
+
+
+def test_a_no_break_space_is_text_elsewhere_in_yaml():
+    text = 'jobs:\n  a\xa0b:\n    name: \xa0x\n    "\xa0": 1\n    run: |\n      \xa0y: z\n'
+
+    assert read_definition(text).definition.step_ids == ["a\xa0b"]
+
+
+@pytest.mark.parametrize(("comment", "marks"), [("pilot:\xa0rewrite", True), ("pilot: rewrite\xa0is unwanted", False)])
+def test_a_no_break_space_parts_the_words_of_a_marker(comment, marks):
+    assert read_definition(f"# {comment}\njobs:\n  a: {{}}\n").definition.rewrite is marks

@@ -34,9 +34,9 @@ from pilot.formats.definitions.tree import (
 
 _WORD = re.compile(r"[\w$][\w.$:-]{0,39}")
 _QUOTED = r'("(?:[^"\\\n]|\\.){0,1200}+")'
-_GOES_ON = r"[\w:?-]|[ \t]++(?!pilot:)\w"  # a sentence about the marker is no marker
+_GOES_ON = r"[\w:?-]|[^\S\r\n]++(?!pilot:)\w"  # a sentence about the marker is no marker
 _DIRECTIVE = re.compile(
-    rf"(?<![\w-])pilot:[ \t]*+(?:(rewrite)(?!{_GOES_ON})|renamed\b(?:\s*+{_QUOTED}\s*+->\s*+{_QUOTED})?)"
+    rf"(?<![\w-])pilot:[^\S\r\n]*+(?:(rewrite)(?!{_GOES_ON})|renamed\b(?:\s*+{_QUOTED}\s*+->\s*+{_QUOTED})?)"
 )
 
 

@@ -27,6 +27,7 @@ _NOT_ONLY_TEXT = re.compile(
     r"|~|<<|null|true|false|yes|no|on|off|[-+]?\.?\d[\d_]*+\.?\d*+(?:e[-+]?\d+)?", re.IGNORECASE
 )
 _LINE_BREAK = re.compile(r"\r\n|[\n\r\x85\u2028\u2029]")
+_PADDED_KEY = re.compile(r"\A-?\xa0|\xa0\Z")
 _VALUE_WEIGHT = 8  # what a value counts towards the alias limit, beside its text
 _STEP_HOLDERS = ("steps", "jobs", "States")
 
@@ -57,6 +58,8 @@ class _Builder:
     def take(self, event: Any) -> None:
         kind, line = type(event), event.start_mark.line + 1
         if kind is yaml.ScalarEvent:
+            if "\xa0" in event.value:
+                self._refuse_padded_key(event, line)
             self._add(_Node(self._scalar(event), line, _VALUE_WEIGHT + len(event.value), 0, event.anchor))
         elif kind is yaml.MappingStartEvent or kind is yaml.SequenceStartEvent:
             if len(self.stack) > MAX_DEPTH:
@@ -76,6 +79,12 @@ class _Builder:
             self._add(self._expand(event.anchor, line))
         elif kind is yaml.DocumentStartEvent:
             self.anchors.clear()
+
+    def _refuse_padded_key(self, event: Any, line: int) -> None:
+        """To YAML, a no-break space is text. A step that is indented with it would become a key of something else."""
+        holder = self.stack[-1]
+        if holder.is_mapping and not len(holder.value) % 2 and not event.style and _PADDED_KEY.search(event.value):
+            raise UnreadableError("invalid_yaml", "has a no-break space beside a key; type a plain one", line=line)
 
     def _scalar(self, event: Any) -> str:
         text = unmask(event.value)
