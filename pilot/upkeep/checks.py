@@ -27,11 +27,6 @@ def advice(*, is_exposed: bool = False) -> list[str]:
         lines.append("set PILOT_ALLOWED_HOSTS to the name that people open, or their requests are refused")
     if options.behind_tls_proxy and not options.trusted_proxies:
         lines.append("set PILOT_TRUSTED_PROXIES, or failed sign-ins of all users count against the proxy's one address")
-    if "-" in options.proxy_user_header:
-        lines.append(
-            "PILOT_PROXY_USER_HEADER has a hyphen, and the same name with an underscore counts too; "
-            "use a name with none, such as PilotUser, unless the proxy drops such headers"
-        )
     if is_exposed and not options.behind_tls_proxy:
         lines.append("passwords and tokens travel unencrypted; add a TLS proxy, and set PILOT_BEHIND_TLS_PROXY")
     return lines

@@ -67,7 +67,7 @@ def test_doubtful_proxy_settings_are_pointed_out(monkeypatch, settings):
     monkeypatch.setenv("PILOT_TRUSTED_PROXIES", "127.0.0.1")
     monkeypatch.setenv("PILOT_PROXY_USER_HEADER", "X-User")
     settings.PILOT = read_options(Options)
-    assert "hyphen" in advice()[0]
+    assert advice() == []  # `X_User` is dropped, so a hyphen is safe
 
 
 def test_a_busy_port_is_refused(capsys):
