@@ -97,7 +97,11 @@ class Judge:
     """Applies one automation's settings and rules. `rules` maps each rule's id to it."""
 
     def __init__(self, settings: ComparisonSettings, rules: Mapping[int, ComparisonRule] | None = None) -> None:
-        self._translations = {folded_status(old): new.lower() for old, new in settings.status_map.items()}
+        # A status's own spelling comes first: a map that 1.0.0 stored may translate `a-b` and `a_b` differently.
+        spellings = (folded_status, str.lower)
+        self._translations = {
+            spell(old): new.lower() for spell in spellings for old, new in settings.status_map.items()
+        }
         # Later lists win, so a status that is in two of them has one meaning.
         self._meanings = {
             **dict.fromkeys(map(folded_status, settings.failure_statuses), Meaning.FAILURE),
@@ -118,7 +122,7 @@ class Judge:
         return Judge(settings, self._rules)
 
     def translated(self, status: str) -> str:
-        return self._translations.get(folded_status(status), status.lower())
+        return self._translations.get(own := status.lower()) or self._translations.get(folded_status(status), own)
 
     def _meaning(self, status: str) -> Meaning:
         return self._meanings.get(folded_status(self.translated(status)), Meaning.UNLISTED)

@@ -4,7 +4,7 @@ import pytest
 
 from pilot.core import ComparisonRule, ComparisonSettings, Observation, RefusedError, compare_observations
 from pilot.core.comparison.differences import Difference
-from pilot.core.comparison.judge import cause_of
+from pilot.core.comparison.judge import Judge, cause_of
 from tests.support.reports import observed, step
 
 NOON = datetime(2026, 3, 1, 12, tzinfo=UTC)
@@ -168,6 +168,13 @@ def test_a_hyphen_and_an_underscore_are_alike_in_a_status():
     assert judged({"status": "Timed-Out"}, {"status": "timed_out"}).verdict == "match"
     assert judged({"status": "up-for-retry"}, {"status": "up-for-retry"}).verdict == "pending"
     assert judged({"status": "ended-ok"}, {}, status_map={"Ended OK": "completed"}).verdict == "match"
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_stored_map_that_tells_a_hyphen_from_an_underscore_still_does(order):
+    status_map = dict([("All-Done", "completed"), ("all_done", "failed")][::order])
+    judge = Judge(ComparisonSettings.from_stored({"status_map": status_map}))
+    assert [judge.translated(status) for status in ("all-done", "ALL_DONE")] == ["completed", "failed"]
 
 
 def fanned_out(*results):
