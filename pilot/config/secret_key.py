@@ -1,6 +1,9 @@
 """Holds every process to the secret key that the database was filled with. Hashes under two keys cannot be compared."""
 
 from django.conf import settings
+from django.contrib.sessions.backends.db import SessionStore
+from django.contrib.sessions.models import Session
+from django.core import signing
 from django.db import connection
 from django.utils.crypto import salted_hmac
 
@@ -27,13 +30,27 @@ def require_the_databases_key() -> None:
 
 
 def require_a_key_to_upgrade_with(*, is_server: bool) -> None:
-    """An upgrade may key hashes for good. PostgreSQL is reached from many homes, and each has generated a key."""
-    if KeyFingerprint._meta.db_table in connection.introspection.table_names() and KeyFingerprint.objects.exists():
+    """An upgrade may key hashes for good. Every home has generated a key, whether or not its server uses that one."""
+    tables = connection.introspection.table_names()
+    if KeyFingerprint._meta.db_table in tables and KeyFingerprint.objects.exists():
         return
-    if connection.vendor == "postgresql" and not (is_server or settings.PILOT.secret_key):
+    _require_a_lasting_key()
+    if is_server or settings.PILOT.secret_key:
+        return
+    # PostgreSQL is reached from many homes.
+    if connection.vendor == "postgresql" or (Session._meta.db_table in tables and _was_served_under_another_key()):
         message = f"is unset, and the database must be upgraded; start `pilot serve` first, or {_SET_IT}"
         raise RefusedError("no_secret_key", message, _VARIABLE)
-    _require_a_lasting_key()
+
+
+def _was_served_under_another_key() -> bool:
+    """The only trace that 1.0.0 left of its key is in the sessions that it signed."""
+    if newest := Session.objects.order_by("-expire_date").first():
+        try:
+            signing.loads(newest.session_data, salt=SessionStore().key_salt)
+        except signing.BadSignature:
+            return True
+    return False
 
 
 def adopt_key() -> bool:

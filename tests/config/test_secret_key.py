@@ -1,11 +1,13 @@
 """No process stores a hash under another key than the one that the database was filled with."""
 
 import json
+import sqlite3
 from contextlib import closing
 from urllib.parse import urlsplit
 
 import psycopg
 import pytest
+from django.core import signing
 from django.db import connection
 
 from pilot.versions.models import Version
@@ -74,3 +76,20 @@ def test_only_a_server_upgrades_a_shared_database_under_a_generated_key(
         assert site.command(*create, **laptop).returncode == 0
         assert_refused(site.command(*push, **laptop), "other_secret_key")
         assert site.command(*push, **laptop, PILOT_SECRET_KEY=(site.home / "secret-key").read_text()).returncode == 0
+
+
+@pytest.mark.skipif(bool(POSTGRES_URL), reason="is about a home's own database")
+@pytest.mark.parametrize("key", [{}, OTHER], ids=["the home's", "the variable's"])
+def test_a_command_upgrades_a_home_only_under_the_key_that_its_server_used(blank_site, key):
+    site, generated = blank_site, "the key that the first release made"
+    site.home.mkdir()
+    (site.home / "secret-key").write_text(generated)
+    signed = signing.dumps({}, key.get("PILOT_SECRET_KEY", generated), "django.contrib.sessions.SessionStore")
+    with closing(sqlite3.connect(site.home / "pilot.sqlite3", isolation_level=None)) as database:
+        database.executescript((DUMP / "pilot.sql").read_text())
+        database.execute("INSERT INTO django_session VALUES ('one', ?, '2026-01-01 00:00:00')", [signed])
+
+    if key:
+        assert_refused(site.command("token", "list"), "no_secret_key")
+    assert site.command("token", "list", **key).returncode == 0
+    assert "already" in site.command("key", "adopt", **key).stderr
