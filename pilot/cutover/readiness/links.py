@@ -19,7 +19,7 @@ _RUNS = {
     "mismatch": "Mismatches",
     "missing": "Missing sides",
     "refused": "Refused reports",
-    "unconfirmed": "Results that a refused report followed",
+    "unconfirmed": "Unconfirmed results",
     "waived": "Waived runs",
     "passed_over": "Earlier mismatches and failures that were not run again",
     "pending": "Pending runs",

@@ -23,7 +23,7 @@ def coverage(facts: Facts, policy: Policy) -> Check:
     if _covers(facts, policy, also_lost=facts.passed_over + facts.unconfirmed):
         return Check(name, PASS, figure, needs, detail, see=see)
     if _covers(facts, policy, also_lost=facts.passed_over):
-        advice = "Mend the refused reports and send them again, or send again the results that stand."
+        advice = "Mend the refused reports, and send them. If one was only a bad copy, send the good one again."
         return Check(name, INSUFFICIENT, f"{facts.unconfirmed:,} unconfirmed", needs, detail, advice, see=see)
     if _covers(facts, policy):
         advice = "Run the shadow again for the dates that it got wrong before."
