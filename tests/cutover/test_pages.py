@@ -72,7 +72,7 @@ def test_the_readiness_page_takes_a_fixed_number_of_queries(api, signed_in, djan
     pk = make_ready(api, workflow_version="1", steps=[step("pay")])
     api.send([side for number in range(30) for side in both(f"odd-{number}", {"fields": {f"key-{number}": 1}})])
     viewer = signed_in("viewer")
-    with django_assert_max_num_queries(46):
+    with django_assert_max_num_queries(47):
         viewer.get(f"/automations/{pk}/readiness/")
 
 

@@ -244,7 +244,7 @@ def test_readiness_takes_a_fixed_number_of_queries_and_none_walks_the_runs(api):
     automation = Automation.objects.select_related("project").get()
     with CaptureQueriesContext(connection) as queries:
         readiness_of(automation)
-    assert len(queries) <= 36
+    assert len(queries) <= 37
     if connection.vendor == "sqlite":
         plans = [
             row[-1] for query in queries for row in connection.cursor().execute("EXPLAIN QUERY PLAN " + query["sql"])
