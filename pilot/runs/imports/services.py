@@ -37,7 +37,7 @@ def add_rows(actor: Actor, import_id: int, rows: ImportRows) -> IngestAnswer:
         if checked.refused_sides:
             with write_transaction():
                 runs = store_refusals(
-                    checked.refused_sides, checked.followed, time.time_ns(), _lock(actor, import_id).pk
+                    checked.refused_sides, checked.last_refused, time.time_ns(), _lock(actor, import_id).pk
                 )
                 add_effects(import_id, {automation_id: Counter() for automation_id in runs.criteria})
         accepted += new

@@ -29,7 +29,7 @@ class Checked:
     errors: list[RecordError] = field(default_factory=list)
     refusals: Counter[tuple[str, str]] = field(default_factory=Counter)  # by known project and rule
     refused_sides: dict[RunSide, str] = field(default_factory=dict)  # each with its rule
-    followed: set[RunSide] = field(default_factory=set)  # those of which a valid record came later
+    last_refused: set[RunSide] = field(default_factory=set)  # sides that end in a refusal. A request has one set
 
 
 def checked_batches(
@@ -38,9 +38,9 @@ def checked_batches(
     """A RefusedError among the records is reported at its index, and so is an import's row that was refused already."""
     actor.require(Capability.REPORT)
     now, categories_of = time.time_ns(), cache(_failure_categories)
-    refused_in: dict[RunSide, list[Checked]] = {}
+    last_refused: set[RunSide] = set()
     for start in range(0, len(records), BATCH):
-        checked = Checked()
+        checked = Checked(last_refused=last_refused)
         for index, raw in enumerate(giving_way(records[start : start + BATCH]), start):
             try:
                 if are_rows and (earlier := refusal_in(raw)):
@@ -55,15 +55,12 @@ def checked_batches(
                 checked.refusals[project if is_known else "", refusal.rule] += 1
                 if model is Observation and (named := side_named_by(raw, side)) and actor.sees(named.key[0]):
                     checked.refused_sides[named] = refusal.rule
-                    checked.followed.discard(named)
-                    refused_in.setdefault(named, []).append(checked)
+                    last_refused.add(named)
             else:
                 checked.batch.append(prepared)
                 checked.places.append(index)
-                if refused_in and prepared.key:
-                    named = RunSide(prepared.key, prepared.document["side"])
-                    for earlier_batch in refused_in.pop(named, ()):
-                        earlier_batch.followed.add(named)
+                if last_refused and prepared.key:
+                    last_refused.discard(RunSide(prepared.key, prepared.document["side"]))
         yield checked
 
 

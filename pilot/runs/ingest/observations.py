@@ -134,16 +134,19 @@ def store_observations(batch: Sequence[PreparedReport], origin: Origin = Origin.
 
 
 def store_refusals(
-    rules: Mapping[RunSide, str], followed: Container[RunSide], received_ns: int, source_id: int = RefusedReport.POSTED
+    rules: Mapping[RunSide, str],
+    last_refused: Container[RunSide],
+    received_ns: int,
+    source_id: int = RefusedReport.POSTED,
 ) -> RunBatch:
     """A refusal makes a run, but never a project or an automation.
 
-    It is stored after the valid records of its request. So a result that `followed` it there answers it here.
+    It is stored after the valid records of its request. So a result that followed it there answers it here.
     """
     known = known_automations({named.key[:2] for named in rules})
     kept = {named: rule for named, rule in rules.items() if named.key[:2] in known}
     runs, entries = RunBatch.for_keys(named.key for named in kept)
-    for named in [named for named in kept if named in followed]:
+    for named in [named for named in kept if named not in last_refused]:
         if _standing_result(runs, entries[named.key], named.side):
             del kept[named]
     refusals = _add_refusals(entries, kept, received_ns, source_id)

@@ -45,10 +45,10 @@ def ingest(actor: Actor, kind: ReportKind, records: Sequence[Any], *, side: str 
         duplicates += len(checked.batch) - new
         errors += checked.errors
         if checked.refused_sides:
-            refused.append((checked.refused_sides, checked.followed))
-    for rules, followed in refused:  # last, as a later record may be the first to name their automation
+            refused.append((checked.refused_sides, checked.last_refused))
+    for rules, last_refused in refused:  # last, as a later record may be the first to name their automation
         with write_transaction():
-            observations.store_refusals(rules, followed, time.time_ns())
+            observations.store_refusals(rules, last_refused, time.time_ns())
     return IngestAnswer(accepted=accepted, duplicates=duplicates, errors=tuple(errors))
 
 
