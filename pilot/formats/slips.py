@@ -2,20 +2,23 @@
 
 import re
 
+from pilot.core.validation.invisible import INVISIBLE
+
 # What follows it in the parser's message may be a key of the file.
 _TOML_CAUSE = re.compile(r"[A-Za-z ]*(?:'[][=.]{1,2}'[A-Za-z/ ]*)?")
 _TOML_PLACE = re.compile(r"\(at line (\d+), column (\d+)\)$")
+SPECIAL_SPACE = re.compile(r"[^\S\x00-\x7f]")
 _SLIPS = {
-    "`": "remove the Markdown fence or the backtick",
-    "\xa0\u202f": "a no-break space stands there; type a plain one",
-    "\u201c\u201d\u201e\u2018\u2019": "a curly quotation mark stands there; type a straight one",
-    "\u200b\u2060\ufeff": "an invisible character stands there; delete it",
+    re.compile("`"): "remove the Markdown fence or the backtick",
+    INVISIBLE: "an invisible character stands there; delete it",
+    SPECIAL_SPACE: "a no-break space, or another special one, stands there; type a plain one",
+    re.compile("[\u201c\u201d\u201e\u2018\u2019]"): "a curly quotation mark stands there; type a straight one",
 }
 
 
 def explain_slip(character: str) -> str:
     """For the character at which a parser stopped. An editor hides these, or draws them much like the right one."""
-    return next((f"; {advice}" for slips, advice in _SLIPS.items() if character and character in slips), "")
+    return next((f"; {advice}" for slip, advice in _SLIPS.items() if slip.match(character)), "")
 
 
 def toml_fault(error: ValueError, text: str) -> tuple[int, str]:

@@ -84,6 +84,21 @@ def test_a_no_break_space_never_hides_a_step_or_a_key_of_yaml(text):
     assert "no-break space" in message
 
 
+@pytest.mark.parametrize(
+    ("blank", "cause"),
+    [(one, "special one") for one in "\u202f\u3000\u2003"] + [(one, "invisible") for one in "\u200b\u2060\u200e"],
+)
+def test_nor_does_any_other_character_that_shows_as_blank(blank, cause):
+    message = refusal_of(read_definition, f"jobs:\n  a: {{}}\n{blank}{blank}canary: {{}}\n")
+
+    assert "line 3" in message
+    assert cause in message
+
+
+def test_a_key_of_yaml_may_end_in_a_mark_of_direction():
+    assert read_definition("jobs:\n  \u05d0\u200f: {}\n").definition.step_ids == ["\u05d0\u200f"]
+
+
 def test_a_no_break_space_is_text_elsewhere_in_yaml():
     text = 'jobs:\n  a\xa0b:\n    name: \xa0x\n    "\xa0": 1\n    run: |\n      \xa0y: z\n'
 

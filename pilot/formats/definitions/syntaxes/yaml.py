@@ -7,6 +7,7 @@ from typing import Any
 import yaml
 
 from pilot.core.stepids.definitions import Syntax
+from pilot.core.validation.invisible import INVISIBLE
 from pilot.formats.definitions.syntaxes.placeholders import explain_logic, mask, unmask
 from pilot.formats.definitions.tree import (
     MAX_ALIAS_BYTES,
@@ -22,12 +23,14 @@ from pilot.formats.definitions.tree import (
     too_many_steps,
 )
 from pilot.formats.errors import UnreadableError
+from pilot.formats.slips import SPECIAL_SPACE, explain_slip
 
 _NOT_ONLY_TEXT = re.compile(
     r"|~|<<|null|true|false|yes|no|on|off|[-+]?\.?\d[\d_]*+\.?\d*+(?:e[-+]?\d+)?", re.IGNORECASE
 )
 _LINE_BREAK = re.compile(r"\r\n|[\n\r\x85\u2028\u2029]")
-_PADDED_KEY = re.compile(r"\A-?\xa0|\xa0\Z")
+# A name may well end in an invisible character, such as a mark of direction.
+_PADDED_KEY = re.compile(rf"\A-?(?:{SPECIAL_SPACE.pattern}|{INVISIBLE.pattern})|{SPECIAL_SPACE.pattern}\Z")
 _VALUE_WEIGHT = 8  # what a value counts towards the alias limit, beside its text
 _STEP_HOLDERS = ("steps", "jobs", "States")
 
@@ -58,7 +61,7 @@ class _Builder:
     def take(self, event: Any) -> None:
         kind, line = type(event), event.start_mark.line + 1
         if kind is yaml.ScalarEvent:
-            if "\xa0" in event.value:
+            if not event.value.isascii():
                 self._refuse_padded_key(event, line)
             self._add(_Node(self._scalar(event), line, _VALUE_WEIGHT + len(event.value), 0, event.anchor))
         elif kind is yaml.MappingStartEvent or kind is yaml.SequenceStartEvent:
@@ -81,10 +84,11 @@ class _Builder:
             self.anchors.clear()
 
     def _refuse_padded_key(self, event: Any, line: int) -> None:
-        """To YAML, a no-break space is text. A step that is indented with it would become a key of something else."""
+        """To YAML, a special space is text. A step that is indented with one would become a key of something else."""
         holder = self.stack[-1]
-        if holder.is_mapping and not len(holder.value) % 2 and not event.style and _PADDED_KEY.search(event.value):
-            raise UnreadableError("invalid_yaml", "has a no-break space beside a key; type a plain one", line=line)
+        is_plain_key = holder.is_mapping and not len(holder.value) % 2 and not event.style
+        if is_plain_key and (padding := _PADDED_KEY.search(event.value)):
+            raise UnreadableError("invalid_yaml", f"has a padded key{explain_slip(padding[0][-1])}", line=line)
 
     def _scalar(self, event: Any) -> str:
         text = unmask(event.value)
